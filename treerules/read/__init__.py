@@ -1,0 +1,1 @@
+"""Rule text, JSON, workbooks and scikit-learn estimators to a model."""

@@ -1,0 +1,1 @@
+"""Questions about a model: evaluate, verify, check and diff."""
