@@ -1,0 +1,150 @@
+"""Columns, their kinds, and how their values map to the floats that models compare."""
+
+import math
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime, timedelta
+from enum import StrEnum
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating]
+Ints = NDArray[np.integer]
+Flags = NDArray[np.bool_]
+
+Label = str | int | bool
+Outcome = Label | float
+Value = Outcome | date | datetime
+
+_EPOCH = datetime(1970, 1, 1)
+_MICROSECOND = timedelta(microseconds=1)
+
+
+class Kind(StrEnum):
+    """The first four kinds are ordered, and are tested by intervals; the rest are tested by sets."""
+
+    NUMBER = "number"
+    DATE = "date"
+    TIMESTAMP = "timestamp"
+    TIMESTAMP_UTC = "timestamp utc"
+    TEXT = "text"
+    INTEGER = "integer"
+    BOOLEAN = "boolean"
+
+    @property
+    def is_ordered(self) -> bool:
+        return self not in _CATEGORY_KINDS
+
+    @property
+    def is_time(self) -> bool:
+        return self.is_ordered and self is not Kind.NUMBER
+
+
+_CATEGORY_KINDS = frozenset({Kind.TEXT, Kind.INTEGER, Kind.BOOLEAN})
+
+
+@dataclass(frozen=True)
+class Column:
+    """One input, or the target.
+
+    Every value has a float form, in which tables hold it: a number as itself, a date as days since
+    1970, a timestamp as microseconds since 1970, a category as its position in `categories` (one past
+    the end for a category never seen), and a missing value as NaN.
+
+    Attributes:
+        categories: Those seen in training, sorted; always `(False, True)` for a boolean. A rule may
+            name others.
+        missing_codes: Raw values that count as missing, such as `-200` or `"?"`.
+        missing_as: What a missing value stands in for: a label, or the float form of an ordered value.
+        other_as: What a category never seen stands in for.
+        missing_rate: The share of training rows that were missing, where that is known.
+
+    Stand-ins only guide learners and shorten rule text. Conditions already hold their effect, so code
+    that runs a model never reads them.
+    """
+
+    name: str
+    kind: Kind
+    categories: tuple[Label, ...] = ()
+    missing_codes: tuple[Outcome, ...] = ()
+    missing_as: Outcome | None = None
+    other_as: Label | None = None
+    missing_rate: float | None = field(default=None, compare=False)
+
+    @cached_property
+    def codes(self) -> dict[Label, int]:
+        """Each category's position."""
+        return {category: code for code, category in enumerate(self.categories)}
+
+    def encode(self, value: Value) -> float:
+        """The float form of a value that is present and of this column's kind."""
+        if isinstance(value, datetime):
+            naive = value.astimezone(UTC).replace(tzinfo=None) if value.tzinfo else value
+            return float((naive - _EPOCH) // _MICROSECOND)
+        if isinstance(value, date):
+            return float((value - _EPOCH.date()).days)
+        if self.kind.is_ordered:
+            return float(value)
+        return float(self.codes.get(value, len(self.categories)))  # type: ignore[arg-type]
+
+    def decode(self, number: float) -> Value:
+        """The value that has this float form. It must be present, and a known one if a category."""
+        if self.kind is Kind.NUMBER:
+            return float(number)
+        if self.kind is Kind.DATE:
+            return _EPOCH.date() + timedelta(days=int(number))
+        if self.kind.is_time:
+            # The last microseconds of the year 9999 round up, out of Python's range.
+            moment = _EPOCH + min(int(number) * _MICROSECOND, datetime.max - _EPOCH)
+            return moment.replace(tzinfo=UTC) if self.kind is Kind.TIMESTAMP_UTC else moment
+        return self.categories[int(number)]
+
+
+@dataclass(frozen=True)
+class Schema:
+    """A model's columns and target. A number target means regression; any other has classes."""
+
+    columns: tuple[Column, ...]
+    target: Column
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {column.name: position for position, column in enumerate(self.columns)}
+
+    def __getitem__(self, name: str) -> Column:
+        return self.columns[self.positions[name]]
+
+    @property
+    def is_regression(self) -> bool:
+        return self.target.kind is Kind.NUMBER
+
+    @property
+    def task(self) -> str:
+        return "regression" if self.is_regression else "classification"
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        return self.target.categories
+
+    def output_name(self, name: str) -> str:
+        """`name`, with underscores added until no column has it in any letter case."""
+        taken = {column.name.casefold() for column in (*self.columns, self.target)}
+        while name.casefold() in taken:
+            name += "_"
+        return name
+
+
+def value_text(value: Value) -> str:
+    """A value in full and unquoted: the shortest text that reads back as the same value."""
+    if isinstance(value, bool):
+        return "TRUE" if value else "FALSE"
+    if isinstance(value, datetime):
+        return value.isoformat().replace("+00:00", "Z")
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, float):
+        if math.isfinite(value) and value.is_integer() and abs(value) < 1e16:
+            return str(int(value))
+        return np.format_float_positional(value) if 1e-9 <= abs(value) < 1e-4 else repr(float(value))
+    return str(value)
