@@ -1,0 +1,3 @@
+from treerules.cli.main import main
+
+main()

@@ -1,0 +1,85 @@
+"""The `treerules` program: its commands, its messages and its exit status."""
+
+import io
+import logging
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
+from importlib.util import find_spec
+
+import typer
+
+from treerules.cli.messages import Messages
+from treerules.errors import TreerulesError
+from treerules.feedback import logger, on_command_line
+
+# Each is a function of the same name, in a module of the same name.
+COMMANDS = ("train", "show", "export", "predict", "evaluate", "gains", "verify", "simplify", "check", "diff")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"treerules {version('treerules')}")
+        raise typer.Exit
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+
+    @app.callback()
+    def treerules(
+        version: bool = typer.Option(False, "--version", callback=_print_version, help="Print the version."),
+    ) -> None:
+        """Grow decision trees, and turn them into IF-THEN rules, Python, SQL and ONNX."""
+
+    for name in COMMANDS:
+        if find_spec(f"treerules.cli.{name}"):
+            app.command(name)(getattr(import_module(f"treerules.cli.{name}"), name))
+    return app
+
+
+@contextmanager
+def _showing_messages() -> Iterator[None]:
+    handler, level, token = Messages(), logger.level, on_command_line.set(True)
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        with handler.cleared_by_output():
+            yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+        on_command_line.reset(token)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command line. Status 0 is fine, 1 is a finding, and 2 is bad input."""
+    try:
+        with _showing_messages():
+            build_app()(list(arguments), prog_name="treerules")
+    except TreerulesError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 2
+    except SystemExit as stop:
+        return stop.code if isinstance(stop.code, int) else 0
+    return 0
+
+
+def main() -> None:
+    # Names come in any script, whatever encoding the system assumes for a pipe.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8")
+    # Nothing here uses BLAS, whose threads would spin beside the kernels' own.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.exit(run(sys.argv[1:]))
