@@ -1,6 +1,9 @@
 """What a model remembers of its training. None of it affects a decision."""
 
 from dataclasses import dataclass, field
+from typing import Literal
+
+from treerules.model.schema import Label
 
 
 @dataclass(frozen=True)
@@ -15,6 +18,78 @@ class CurvePoint:
 
 
 @dataclass(frozen=True)
+class Scores:
+    """How well some rows were predicted. A figure that does not apply, or has no value, is None.
+
+    Attributes:
+        classes: The model's, and any others that the rows hold.
+        confusion: Weights by actual class, then by predicted class. Rows whose outcome is no class are
+            neither here nor in any accuracy.
+        baseline_accuracy: That of always guessing the commonest class of these rows.
+        guess: The constant behind `baseline_mae` and `baseline_rmse`: the mean that the model was trained on.
+    """
+
+    n_rows: float
+    classes: tuple[Label, ...] = ()
+    confusion: tuple[tuple[float, ...], ...] = ()
+    accuracy: float | None = None
+    baseline_accuracy: float | None = None
+    balanced_accuracy: float | None = None
+    baseline_balanced_accuracy: float | None = None
+    auc: float | None = None
+    ks: float | None = None
+    r2: float | None = None
+    mae: float | None = None
+    rmse: float | None = None
+    guess: float | None = None
+    baseline_mae: float | None = None
+    baseline_rmse: float | None = None
+
+
+@dataclass(frozen=True)
+class Sample:
+    """How some rows fell among a model's rules. Each tuple has one item a rule, or is empty if unknown.
+
+    Attributes:
+        counts: The weight of each of `scores.classes`; in regression, one total.
+        right: The weight that refitted models predicted correctly.
+        agreed: The weight to which refitted models gave the rule's own outcome.
+        means: The target's mean in regression, beside its standard deviation and the mean absolute error.
+        by_missing: The weight that came to the rule by a missing value, most often in `missing_columns`.
+    """
+
+    scores: Scores
+    counts: tuple[tuple[float, ...], ...]
+    right: tuple[float, ...] = ()
+    agreed: tuple[float, ...] = ()
+    means: tuple[float | None, ...] = ()
+    deviations: tuple[float | None, ...] = ()
+    errors: tuple[float | None, ...] = ()
+    by_missing: tuple[float, ...] = ()
+    missing_columns: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """A model's figures on the rows behind its counts, and on other rows.
+
+    Attributes:
+        fingerprint: That of the logic measured. Under any other, none of this holds.
+        kind: What `checked` is. "test": rows that training never saw. "refit": rows held out in turn from
+            refits of the whole learner, which judge the method and not these very rules. "data": any table.
+        method: Where `checked` came from, such as "5-fold cross-validation" or a file's name.
+        recounted: Whether the counts were made again, on other rows than those of training.
+    """
+
+    fingerprint: str
+    counted: Sample | None
+    checked: Sample | None = None
+    kind: Literal["test", "refit", "data"] = "test"
+    method: str = ""
+    recounted: bool = False
+
+
+@dataclass(frozen=True)
 class Training:
     """
     Attributes:
@@ -22,6 +97,8 @@ class Training:
         source: The data file's name, without its folder.
         importances: Each column's share of the model's improvement; they add up to 1.
         curve: From the smallest model to the largest.
+        positive: The class whose rate is the risk, if the user named one.
+        cutoff: The rate from which a rule predicts that class, if majority vote does not decide.
     """
 
     algorithm: str
@@ -31,3 +108,6 @@ class Training:
     notes: tuple[str, ...] = ()
     importances: dict[str, float] = field(default_factory=dict)
     curve: tuple[CurvePoint, ...] = ()
+    positive: Label | None = None
+    cutoff: float | None = None
+    assessment: Assessment | None = None

@@ -1,0 +1,122 @@
+"""Figures in words. Only statistics are rounded here, never a threshold or an outcome."""
+
+import math
+
+from treerules.model.core import RuleModel
+from treerules.model.figures import current_assessment, other_outcomes
+from treerules.model.record import Assessment, Sample, Scores
+from treerules.model.schema import Label, value_text
+
+NONE = "–"
+
+
+def percent(rate: float | None, digits: int = 1) -> str:
+    """A rate, which shows as 0% or 100% only if it is just that."""
+    if rate is None:
+        return NONE
+    step = 10.0**-digits
+    if 0 < 100 * rate < step / 2:
+        return f"<{step:g}%"
+    return f">{100 - step:g}%" if 1e-9 < 100 * (1 - rate) < step / 2 else f"{rate:.{digits}%}"
+
+
+def count(weight: float) -> str:
+    """A number of rows, which weights can make fractional."""
+    return f"{weight:,.0f}" if weight >= 100 else f"{weight:.3g}"
+
+
+def amount(value: float | None) -> str:
+    """A quantity in the target's units, to about four digits."""
+    if value is None:
+        return NONE
+    if value == 0 or not 1e-4 <= abs(value) < 1e15:
+        return f"{value:.4g}"
+    return f"{value:,.{max(3 - math.floor(math.log10(abs(value))), 0)}f}"
+
+
+def score(value: float | None) -> str:
+    return NONE if value is None else f"{value:.3f}"
+
+
+def plural(number: float, noun: str) -> str:
+    return f"{count(number)} {noun}{'' if number == 1 else 's'}"
+
+
+def commonest(scores: Scores) -> Label:
+    return max(zip(scores.classes, scores.confusion, strict=True), key=lambda pair: sum(pair[1]))[0]
+
+
+def counted_name(model: RuleModel, assessment: Assessment) -> str:
+    """What to call the rows behind the stored counts."""
+    return "Training" if model.training and not assessment.recounted else "Stored counts"
+
+
+def checked_name(assessment: Assessment) -> str:
+    return {"test": "Test", "refit": "Validation", "data": "This data"}[assessment.kind]
+
+
+def basis(model: RuleModel, assessment: Assessment) -> str:
+    """Which rows the headline scores come from."""
+    if assessment.checked is None:
+        if assessment.counted is None:
+            return "Not measured: the rules have no current counts"
+        rows = plural(assessment.counted.scores.n_rows, "row")
+        if counted_name(model, assessment) == "Training":
+            return f"On the {rows} of training, which flatter the rules"
+        return f"On the {rows} behind the stored counts, which may be those of training"
+    rows = plural(assessment.checked.scores.n_rows, "row")
+    if assessment.kind == "data":
+        return f"On {rows} of {assessment.method}" if assessment.method else f"On {rows}"
+    method = f" ({assessment.method})" if assessment.method else ""
+    if assessment.kind == "test":
+        return f"On {rows} that training never saw{method}"
+    return f"On {rows} held out from refits of the model{method}"
+
+
+def score_lines(model: RuleModel, sample: Sample) -> list[str]:
+    """Each score beside that of guessing."""
+    scores = sample.scores
+    if model.schema.is_regression:
+        lines = [f"R² {score(scores.r2)}"] if scores.r2 is not None else []
+        if scores.mae is not None:
+            lines += [
+                f"Mean absolute error {amount(scores.mae)}, against {amount(scores.baseline_mae)} "
+                f"for always guessing the mean, {amount(scores.guess)}",
+                f"Root mean squared error {amount(scores.rmse)}, against {amount(scores.baseline_rmse)}",
+            ]
+        return lines
+    lines = ["No accuracy: no row got an outcome that is a class of the target"]
+    if scores.accuracy is not None:
+        lines = [
+            f"Accuracy {percent(scores.accuracy)}, against {percent(scores.baseline_accuracy)} "
+            f'for always guessing "{value_text(commonest(scores))}"',
+            f"Balanced accuracy {percent(scores.balanced_accuracy)}, "
+            f"against {percent(scores.baseline_balanced_accuracy)}",
+        ]
+    if scores.auc is not None:
+        lines.append(f"AUC {score(scores.auc)}, KS {score(scores.ks)}")
+    return lines + other_outcome_lines(model, sample)
+
+
+def other_outcome_lines(model: RuleModel, sample: Sample) -> list[str]:
+    """The volume and actual classes of each outcome that accuracy leaves out."""
+    lines = []
+    for outcome, counts in other_outcomes(model, sample).items():
+        rows = sum(counts)
+        largest = sorted(zip(sample.scores.classes, counts, strict=True), key=lambda pair: -pair[1])[:4]
+        rates = ", ".join(f"{percent(part / rows)} {value_text(label)}" for label, part in largest if part)
+        share = percent(rows / (sample.scores.n_rows or 1))
+        lines.append(
+            f'"{value_text(outcome)}" is not a class, so accuracy leaves out its {plural(rows, "row")} ({share})'
+            + (f": {rates}" if rates else "")
+        )
+    return lines
+
+
+def summary_lines(model: RuleModel, assessment: Assessment | None = None) -> list[str]:
+    """How well the model does, in a few plain lines: which rows, then each score, indented."""
+    assessment = assessment or current_assessment(model)
+    sample = assessment.checked or assessment.counted
+    if sample is None:
+        return [basis(model, assessment) + "."]
+    return [basis(model, assessment) + ":", *(f"  {line}" for line in score_lines(model, sample))]

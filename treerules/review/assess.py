@@ -1,0 +1,82 @@
+"""Honest scores for a model that has just been trained, stored with it so that a report needs no data."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from treerules.model.core import RuleModel
+from treerules.model.figures import current_assessment
+from treerules.model.flow import positions
+from treerules.model.record import Assessment, Sample
+from treerules.model.schema import Floats, Ints
+from treerules.model.scores import class_scores, predicted_classes, second_class_rates
+from treerules.model.table import Dataset
+from treerules.review.tally import Tally
+
+Trial = tuple[RuleModel, Dataset]
+
+
+def assess(
+    model: RuleModel,
+    data: Dataset | Iterable[Dataset] | None,
+    *,
+    test: Dataset | Iterable[Dataset] | None = None,
+    trials: Iterable[Trial] = (),
+    method: str = "",
+) -> RuleModel:
+    """The model, with its figures added to its record of training.
+
+    Args:
+        data: The training rows, whole or in batches, free of class weights. None uses the stored counts.
+        test: Rows that training never saw.
+        trials: Failing a test, the whole learner refitted, each time with the rows that were held out from it.
+        method: Where those rows came from, such as "5-fold cross-validation" or "test.csv".
+    """
+    assert model.training
+    counted = current_assessment(model).counted if data is None else _measured(model, data)
+    if test is not None:
+        assessment = Assessment(model.fingerprint, counted, _measured(model, test), "test", method)
+    else:
+        assessment = Assessment(model.fingerprint, counted, _refitted(model, trials), "refit", method)
+    return replace(model, training=replace(model.training, assessment=assessment))
+
+
+def _measured(model: RuleModel, data: Dataset | Iterable[Dataset]) -> Sample | None:
+    tally = Tally(model)
+    for batch in [data] if isinstance(data, Dataset) else data:
+        tally.add(batch)
+    return tally.sample() if tally.n_rows else None
+
+
+def _refitted(model: RuleModel, trials: Iterable[Trial]) -> Sample | None:
+    """Held-out rows are grouped by the final rules, and judged by what the refitted models predicted."""
+    tally, classes = Tally(model), model.schema.classes
+    own = predicted_classes(model, classes) if classes else None
+    right, agreed = np.zeros((2, len(model.numbers)))
+    counts: list[Floats] = []
+    predicted: list[Ints] = []
+    rates: list[Floats] = []
+    for refit, rows in trials:
+        decided = positions(refit, rows.table)
+        if own is None:
+            tally.add(rows, refit.outcomes.astype(np.float64)[decided])
+            continue
+        assert refit.schema.classes == rows.target.categories == classes
+        final = tally.add(rows)
+        counts.append(rows.tally(decided, len(refit.numbers)))
+        predicted.append(predicted_classes(refit, classes))
+        if len(classes) == 2:
+            rates.append(second_class_rates(refit.counts))
+        answers, weights = predicted[-1][decided], 1.0 if rows.weights is None else rows.weights
+        right += np.bincount(final, (answers == rows.y) * weights, len(right))
+        agreed += np.bincount(final, (answers == own[final]) * weights, len(agreed))
+    if not tally.n_rows:
+        return None
+    # The training sample already says what missing values bring, and these are the same rows.
+    sample = replace(tally.sample(), by_missing=(), missing_columns=())
+    if own is None:
+        return sample
+    risk = np.concatenate(rates) if rates else None
+    scores = class_scores(classes, np.concatenate(counts), np.concatenate(predicted), risk)
+    return replace(sample, scores=scores, right=tuple(right.tolist()), agreed=tuple(agreed.tolist()))

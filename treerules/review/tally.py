@@ -1,0 +1,179 @@
+"""Counting labelled rows by the rule that decides them, one batch at a time."""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from treerules.errors import TreerulesError
+from treerules.model.core import RuleModel
+from treerules.model.flow import Flow, list_flow, positions
+from treerules.model.record import Sample, Scores
+from treerules.model.schema import Flags, Floats, Ints, Label
+from treerules.model.scores import as_tuples, finite, has_counts, sample_of_counts
+from treerules.model.table import Dataset, Table
+
+# More labels than this that the model has never met mean that the wrong column was read.
+_MAX_NEW_LABELS = 1000
+
+
+class Tally:
+    """Running sums for each rule. Its memory does not grow with the rows."""
+
+    def __init__(self, model: RuleModel) -> None:
+        self.model = model
+        self._size = len(model.numbers)
+        self._weights = np.zeros(self._size)
+        self._by_label = {label: np.zeros(self._size) for label in model.schema.classes}
+        self._errors = _Errors(model) if model.schema.is_regression else None
+        self._missing = _Missing(model)
+
+    @property
+    def n_rows(self) -> float:
+        return float(self._weights.sum())
+
+    def add(self, data: Dataset, predictions: Floats | None = None) -> Ints:
+        """Count a batch, and return each row's rule. In regression, `predictions` replace the rules' own."""
+        decided = positions(self.model, data.table)
+        counts = data.tally(decided, self._size)
+        self._weights += counts.sum(axis=1)
+        self._missing.add(data, decided)
+        if self._errors:
+            self._errors.add(data, decided, predictions)
+            return decided
+        if len({*self._by_label, *data.target.categories}) > len(self.model.schema.classes) + _MAX_NEW_LABELS:
+            raise TreerulesError(
+                f"{data.target.name} has over {_MAX_NEW_LABELS:,} values that are not classes of the model. "
+                "Check that this column holds the actual outcomes."
+            )
+        for label, weights in zip(data.target.categories, counts.T, strict=True):
+            self._by_label[label] = self._by_label.get(label, 0) + weights
+        return decided
+
+    def sample(self, *, only_seen: bool = False) -> Sample:
+        """The figures so far. With `only_seen`, a class of the model that no row holds is not a class."""
+        if self._errors:
+            sample = self._errors.sample(self._weights)
+        else:
+            classes: list[Label] = [
+                label for label, weights in self._by_label.items() if weights.any() or not only_seen
+            ]
+            if tuple(classes) != self.model.schema.classes:
+                classes.sort(key=lambda label: (isinstance(label, str), label))
+            counts = np.column_stack([self._by_label[label] for label in classes])
+            sample = sample_of_counts(self.model, classes, counts)
+        return self._missing.added_to(sample)
+
+
+class _Errors:
+    """Sums of regression errors. Each is taken about a nearby constant, so that large targets lose no digits."""
+
+    def __init__(self, model: RuleModel) -> None:
+        self._outcomes = model.outcomes.astype(np.float64)
+        self._sums = np.zeros((7, len(self._outcomes)))
+        known = has_counts(model)
+        self._guess = float(np.average(self._outcomes, weights=model.counts[:, 0])) if known else None
+
+    def add(self, data: Dataset, decided: Ints, predictions: Floats | None) -> None:
+        if not len(decided):
+            return
+        if self._guess is None:
+            self._guess = float(np.average(data.y, weights=data.weights))
+        with np.errstate(over="ignore", invalid="ignore"):
+            own, plain = data.y - self._outcomes[decided], data.y - self._guess
+            error = own if predictions is None else data.y - predictions
+            terms = (own, own**2, np.abs(error), error**2, plain, np.abs(plain), plain**2)
+            for sums, term in zip(self._sums, terms, strict=True):
+                sums += np.bincount(decided, term if data.weights is None else term * data.weights, len(sums))
+
+    def sample(self, weights: Floats) -> Sample:
+        with np.errstate(all="ignore"):
+            shift, square, errors, *_ = self._sums / weights
+            _, _, mae, mse, plain, plain_mae, plain_mse = self._sums.sum(axis=1) / weights.sum()
+            variance = plain_mse - plain**2
+            scores = Scores(
+                n_rows=float(weights.sum()),
+                # A constant target leaves only rounding error as its variance.
+                r2=finite(1 - mse / variance) if variance > 1e-12 * plain_mse else None,
+                mae=finite(mae),
+                rmse=finite(math.sqrt(mse)),
+                guess=None if self._guess is None else finite(self._guess),
+                baseline_mae=finite(plain_mae),
+                baseline_rmse=finite(math.sqrt(plain_mse)),
+            )
+            deviations = np.sqrt(np.maximum(square - shift**2, 0))
+        return Sample(
+            scores,
+            as_tuples(weights[:, None]),
+            means=tuple(map(finite, (self._outcomes + shift).tolist())),
+            deviations=tuple(map(finite, deviations.tolist())),
+            errors=tuple(map(finite, errors.tolist())),
+        )
+
+
+class _Missing:
+    """The rows that a missing value brings to a rule: it passed a test there, or alone failed an earlier rule."""
+
+    def __init__(self, model: RuleModel) -> None:
+        self._model = model
+        self._by_column = np.zeros((len(model.inputs), len(model.numbers)))
+        self._total = np.zeros(len(model.numbers))
+
+    @cached_property
+    def _matters(self) -> Flags:
+        """By column and rule, whether a missing value can bring a row."""
+        places = {column.name: place for place, column in enumerate(self._model.inputs)}
+        matters = np.zeros(self._by_column.shape, bool)
+        is_list = self._model.tree is None
+        for position, rule in enumerate(self._model.rules):
+            for alternative in rule.alternatives:
+                for condition in alternative:
+                    if condition.missing:
+                        matters[places[condition.column], position] = True
+                    elif is_list:
+                        matters[places[condition.column], position + 1 :] = True
+        return matters
+
+    @cached_property
+    def _extremes(self) -> list[Flow]:
+        """The rule list if missing values failed every test, and if they passed every one."""
+
+        def flow(missing: bool) -> Flow:
+            rules = []
+            for rule in self._model.rules:
+                changed = (
+                    tuple(replace(test, missing=missing) for test in tests) for tests in rule.alternatives
+                )
+                rules.append(replace(rule, alternatives=tuple(changed)))
+            return list_flow(rules, self._model.inputs)
+
+        return [flow(False), flow(True)]
+
+    def add(self, data: Dataset, decided: Ints) -> None:
+        gaps: dict[int, Flags] = {}
+        for place, column in enumerate(self._model.inputs):
+            if (absent := np.isnan(data.table[column.name])).any():
+                gaps[place] = absent & self._matters[place][decided]
+        if not gaps:
+            return
+        rows = np.flatnonzero(np.logical_or.reduce(list(gaps.values())))
+        if self._model.tree is None and len(rows):
+            rows = rows[self._turns_on_missing(data.table.take(rows), decided[rows])]
+        weights = np.ones(len(rows)) if data.weights is None else data.weights[rows]
+        self._total += np.bincount(decided[rows], weights, len(self._total))
+        for place, absent in gaps.items():
+            self._by_column[place] += np.bincount(decided[rows], weights * absent[rows], len(self._total))
+
+    def _turns_on_missing(self, table: Table, decided: Ints) -> Flags:
+        inputs = table.recoded(self._model.inputs)
+        failing, passing = (flow.run(inputs) for flow in self._extremes)
+        turns: Flags = (failing != decided) | (passing != decided)
+        return turns
+
+    def added_to(self, sample: Sample) -> Sample:
+        if not self._total.any():
+            return sample
+        names = np.array([column.name for column in self._model.inputs], object)
+        commonest = np.where(self._total > 0, names[self._by_column.argmax(axis=0)], "")
+        return replace(sample, by_missing=tuple(self._total.tolist()), missing_columns=tuple(commonest))
