@@ -1,0 +1,111 @@
+"""A model as rule text. Nothing in it depends on how the model was made, so it survives being read back."""
+
+from collections.abc import Iterable
+
+from treerules.export.checksums import BLANK, sealed_text
+from treerules.export.phrases import Phrases
+from treerules.export.rendering import render
+from treerules.model.core import RuleModel
+from treerules.model.notation import FORMAT_VERSION, REMARK, literal_text, name_text
+from treerules.model.rule import Rule
+from treerules.model.schema import Column, Kind, Value
+
+_WIDTH = 110
+
+
+def to_rules(model: RuleModel) -> str:
+    phrases = Phrases(model)
+    text = render(
+        "model.rules.jinja",
+        remark=REMARK,
+        legend=legend(phrases),
+        note=_comments(model.note),
+        stamp=stamp(model),
+        checksum=BLANK,
+        declarations=declarations(phrases),
+        rules=[[*_comments(rule.note), *rule_lines(phrases, rule, counts=True)] for rule in model.rules],
+    )
+    return sealed_text(text)
+
+
+def stamp(model: RuleModel) -> str:
+    return f'FORMAT {FORMAT_VERSION}  FINGERPRINT "{model.fingerprint}"'
+
+
+def legend(phrases: Phrases) -> list[str]:
+    """What a reader must know to follow these rules by eye."""
+    lines = ["The first rule that matches decides. A comparison on a missing value is false."]
+    if phrases.missing_as:
+        lines.append("But in a column with MISSING AS, a missing value is compared as the value given there.")
+    if phrases.other_as:
+        lines.append(
+            "In a column with OTHER AS, a category named nowhere here counts as the one given there."
+        )
+    return lines
+
+
+def declarations(phrases: Phrases) -> list[str]:
+    """The lines that declare the task, the target and the columns."""
+    schema, stand_ins = phrases.schema, phrases.stand_ins
+    declared = [("TARGET", schema.target), *(("COLUMN", column) for column in schema.columns)]
+    width = min(max(len(name_text(column.name)) for _, column in declared), 24)
+    lines = [f"TASK   {schema.task}"]
+    for keyword, column in declared:
+        pieces = [f"{keyword} {name_text(column.name):{width}}  {column.kind}"]
+        if column.kind in (Kind.TEXT, Kind.INTEGER):
+            pieces += _list_pieces("", column.categories)
+        if column.missing_codes:
+            pieces += _list_pieces("MISSING CODES ", column.missing_codes)
+        if keyword == "COLUMN":
+            pieces += [*filter(None, [stand_ins.get(column.name)]), *_idle_stand_ins(phrases, column)]
+        lines += _wrapped(pieces, " " * (width + 9))
+    return lines
+
+
+def _idle_stand_ins(phrases: Phrases, column: Column) -> list[str]:
+    """Stand-ins that are not in force, under names that only record them.
+
+    So a rule that someone adds on an unused column never passes a missing value by surprise.
+    """
+    clauses = []
+    has_others = column.kind in (Kind.TEXT, Kind.INTEGER)
+    idle = column.missing_as is not None and column.name not in phrases.missing_as
+    if typical := idle and (column.other_as is not None or not has_others):
+        clauses.append(f"TYPICAL {phrases.stored(column, column.missing_as)}")
+    implied = typical and has_others and column.other_as == column.missing_as
+    if column.other_as is not None and column.name not in phrases.other_as and not implied:
+        clauses.append(f"COMMONEST {phrases.stored(column, column.other_as)}")
+    return clauses
+
+
+def rule_lines(phrases: Phrases, rule: Rule, *, counts: bool) -> list[str]:
+    outcome = f"{name_text(phrases.schema.target.name)} = {phrases.outcome(rule.outcome)}"
+    if counts and rule.counts is not None:
+        outcome += f"  [{phrases.counts(rule)}]"
+    if rule.is_else:
+        return [f"ELSE {outcome}"]
+    label = f"RULE {rule.number}: "
+    first, *others = phrases.pieces(rule)
+    indent = " " * len(label)
+    return [*_wrapped([f"{label}IF {first}", *others], indent + "   "), f"{indent}THEN {outcome}"]
+
+
+def _list_pieces(lead: str, values: Iterable[Value]) -> list[str]:
+    pieces = [literal_text(value) + "," for value in values] or [","]
+    pieces[0] = f"{lead}({pieces[0]}"
+    pieces[-1] = pieces[-1][:-1] + ")"
+    return pieces
+
+
+def _wrapped(pieces: list[str], indent: str) -> list[str]:
+    lines = pieces[:1]
+    for piece in pieces[1:]:
+        if len(lines[-1]) + len(piece) >= _WIDTH or piece.startswith("OR ("):
+            lines.append(indent + piece)
+        else:
+            lines[-1] += " " + piece
+    return lines
+
+
+def _comments(note: str) -> list[str]:
+    return [f"# {line}".rstrip() for line in note.strip().splitlines()]
