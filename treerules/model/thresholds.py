@@ -1,0 +1,52 @@
+"""Choosing a threshold that is pleasant to read."""
+
+import numpy as np
+
+from treerules.model.schema import Flags, Floats
+
+# A day, an hour, a minute and a second, in microseconds.
+_CLOCK_UNITS = (86_400e6, 3_600e6, 60e6, 1e6)
+# Up to here a power of ten is exact as a float, so one multiplication or division rounds correctly.
+_EXACT_POWERS = 22
+
+
+def readable(below: Floats, above: Floats, whole: Flags | bool, *, clock: Flags | bool = False) -> Floats:
+    """For each gap between neighbouring values, a threshold `t` with `below <= t < above`.
+
+    It is the shortest decimal in the middle half of the gap, and a whole number where `whole`.
+    Where `clock`, the values are timestamps, and a whole day, hour, minute or second is preferred.
+    """
+    below, above = np.asarray(below, np.float64), np.asarray(above, np.float64)
+    with np.errstate(all="ignore"):
+        largest = np.finfo(np.float64).max
+        low = np.where(np.isinf(below), np.nan_to_num(above - np.abs(above) - 2, neginf=-largest), below)
+        high = np.where(np.isinf(above), np.nan_to_num(low + np.abs(low) + 2), above)
+        middle, reach = low / 2 + high / 2, high / 4 - low / 4
+        # A multiple of this power of ten always fits. At most one of the next power does, and any
+        # shorter decimal is that one too.
+        power = np.floor(np.log10(np.maximum(2 * reach, 5e-324)))
+        power = np.where(whole, np.maximum(power, 0), power)
+        choices = [_nearest_multiple(middle, power), _nearest_multiple(middle, power + 1)]
+        if np.any(clock):
+            choices += [np.where(clock, np.round(middle / unit) * unit, np.nan) for unit in _CLOCK_UNITS[::-1]]
+        best = low
+        for choice in choices:
+            fits = (np.abs(choice - middle) <= reach * (1 + 1e-9)) & (below <= choice) & (choice < above)
+            best = np.where(fits, choice, best)
+    return best + 0.0
+
+
+def rounded(values: Floats, digits: int) -> Floats:
+    """Each value to this many significant digits."""
+    with np.errstate(all="ignore"):
+        power = np.floor(np.log10(np.where(values == 0, 1, np.abs(values)))) + 1 - digits
+        return _nearest_multiple(values, power) + 0.0
+
+
+def _nearest_multiple(values: Floats, power: Floats) -> Floats:
+    scale = 10.0 ** np.abs(power)
+    steps = np.round(np.where(power < 0, values * scale, values / scale))
+    nearest: Floats = np.where(power < 0, steps / scale, steps * scale)
+    for index in np.flatnonzero((np.abs(power) > _EXACT_POWERS) & np.isfinite(steps)):
+        nearest[index] = float(f"{steps[index]:.0f}e{power[index]:.0f}")
+    return nearest
