@@ -1,0 +1,245 @@
+"""A numbered collection of boxes, and the search for rows that some of them leave uncovered.
+
+A set of boxes is a bitset of their positions, so one step of the search looks at all of them at once.
+The question is as hard as satisfiability, so the search counts its steps and refuses past a budget.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import accumulate
+from operator import xor
+
+from treerules.errors import TreerulesError
+from treerules.model.regions.bitsets import below, lowest, members, runs
+from treerules.model.regions.space import Box, Space
+
+# The budget for all questions about one collection. Real rules need a few hundred steps a box at most.
+BASE_STEPS = 200_000
+STEPS_A_BOX = 300
+# How long to look for a row that would be nicer than the one in hand.
+_PATIENCE = 300
+
+
+class TooComplexError(TreerulesError):
+    def __init__(self) -> None:
+        super().__init__(
+            "These rules overlap in too many ways to be analysed exactly. "
+            "Use fewer rules, or rules that test fewer columns."
+        )
+
+
+class _Ranges:
+    """The union of any slice of a list of sets: a segment tree."""
+
+    def __init__(self, sets: list[int]) -> None:
+        self._n = len(sets)
+        self._nodes = nodes = sets + sets
+        for node in range(self._n - 1, 0, -1):
+            nodes[node] = nodes[2 * node] | nodes[2 * node + 1]
+
+    def union(self, start: int, stop: int) -> int:
+        found, start, stop = 0, start + self._n, stop + self._n
+        while start < stop:
+            if start & 1:
+                found |= self._nodes[start]
+            if stop & 1:
+                found |= self._nodes[stop - 1]
+            start, stop = (start + 1) >> 1, stop >> 1
+        return found
+
+
+class _AxisIndex(dict[int, tuple[int, int]]):
+    """For a mask on one axis: the boxes that allow some atom of it, and those that exclude some atom."""
+
+    def __init__(self, full: int, everything: int) -> None:
+        self._full, self._everything = full, everything
+        self._by_mask: dict[int, int] = {}
+        self._ranges: tuple[_Ranges, _Ranges] | None = None
+
+    def toggle(self, mask: int, position: int) -> None:
+        """Add a box that has this mask, or take it out again."""
+        self._by_mask[mask] = self._by_mask.get(mask, 0) ^ (1 << position)
+        self._ranges = None
+        self.clear()
+
+    def __missing__(self, mask: int) -> tuple[int, int]:
+        allowing, excluding = self._ranges = self._ranges or self._build()
+        allow = exclude = 0
+        for start, stop in runs(mask):
+            allow |= allowing.union(start, stop)
+            exclude |= excluding.union(start, stop)
+        self[mask] = allow, exclude
+        return allow, exclude
+
+    def _build(self) -> tuple[_Ranges, _Ranges]:
+        steps = [0] * (self._full.bit_length() + 1)
+        for mask, boxes in self._by_mask.items():
+            for start, stop in runs(self._full ^ mask):
+                steps[start] ^= boxes
+                steps[stop] ^= boxes
+        excluding = list(accumulate(steps[:-1], xor))
+        return _Ranges([self._everything ^ boxes for boxes in excluding]), _Ranges(excluding)
+
+
+class Boxes:
+    """
+    Attributes:
+        on: By axis and then by mask, the boxes that allow some atom of it and those that exclude some.
+        steps_left: What remains of the budget.
+    """
+
+    def __init__(self, space: Space, boxes: Sequence[Box]) -> None:
+        self.space = space
+        self.everything = below(len(boxes))
+        self.on = [_AxisIndex(full, self.everything) for full in space.full]
+        self.steps_left = BASE_STEPS + STEPS_A_BOX * len(boxes)
+        self._boxes: list[Box] = [{}] * len(boxes)
+        self._empty = self._blamed = 0
+        for position, box in enumerate(boxes):
+            self[position] = box
+
+    def __getitem__(self, position: int) -> Box:
+        return self._boxes[position]
+
+    def __setitem__(self, position: int, box: Box) -> None:
+        for axis, mask in self._boxes[position].items() ^ box.items():
+            self.on[axis].toggle(mask, position)
+        self._boxes[position] = box
+        self._empty = self._empty & ~(1 << position) | (0 in box.values()) << position
+
+    def meeting(self, box: Box) -> int:
+        """The boxes that share a row with `box`."""
+        found = self.everything ^ self._empty
+        for axis, mask in box.items():
+            found &= self.on[axis][mask][0]
+        return found
+
+    def containing(self, box: Box) -> int:
+        """The boxes that hold all of `box`."""
+        others = 0
+        for axis, full in enumerate(self.space.full):
+            others |= self.on[axis][box.get(axis, full)][1]
+        return self.everything ^ others
+
+    def within(self, box: Box) -> int:
+        """The boxes that `box` holds whole."""
+        others = 0
+        for axis, mask in box.items():
+            others |= self.on[axis][self.space.full[axis] ^ mask][0]
+        return self.everything ^ others
+
+    def escape(self, box: Box, among: int) -> Box | None:
+        """A part of `box` that meets none of the boxes `among`; None if they cover it."""
+        return next(self.remainder(box, among), None)
+
+    def quick_escape(self, box: Box, among: int) -> Box | None:
+        """As `escape`, but outside the budget, and None also where the answer is not soon found."""
+        steps_left, self.steps_left = self.steps_left, _PATIENCE
+        found = None
+        with suppress(TooComplexError):
+            found = self.escape(box, among)
+        self.steps_left = steps_left
+        return found
+
+    def example(self, box: Box, among: int) -> Box | None:
+        """As `escape`, but without needless missing values or unseen categories."""
+        found = self.escape(box, among)
+        if found is None or all(mask & self.space.axes[axis].ordinary for axis, mask in found.items()):
+            return found
+        return self.quick_escape(self.space.ordinary(box), among) or found
+
+    def cover(self, box: Box, among: int) -> int | None:
+        """Some of the boxes `among` that together cover `box`; None if all of them do not."""
+        self._blamed = 0
+        return self._blamed if self.escape(box, among) is None else None
+
+    def remainder(self, box: Box, among: int) -> Iterator[Box]:
+        """What the boxes `among` leave of `box`, as boxes that do not overlap."""
+        if 0 in box.values():
+            return
+        live = among & self.meeting(box)
+        if not live:
+            yield box
+            return
+        # By axis, the boxes that would be escaped by taking some of the atoms that remain on it.
+        exits = {
+            axis: boxes
+            for axis, full in enumerate(self.space.full)
+            if (boxes := self.on[axis][box.get(axis, full)][1] & live)
+        }
+        stack = [(dict(box), live, exits)]
+        while stack:
+            box, live, exits = stack.pop()
+            settled = self._settle(box, live, exits)
+            if settled is None:
+                continue
+            live, tightest = settled
+            if not live:
+                yield box
+                continue
+            exits = {axis: kept for axis, boxes in exits.items() if (kept := boxes & live)}
+            axis, inside = self._split(box, live, tightest, exits)
+            for mask in (inside, box.get(axis, self.space.full[axis]) ^ inside):
+                allow, exclude = self.on[axis][mask]
+                stack.append(({**box, axis: mask}, live & allow, {**exits, axis: exclude}))
+
+    def _settle(self, box: Box, live: int, exits: dict[int, int]) -> tuple[int, int] | None:
+        """Narrow `box` and `exits` in place, until no live box can be escaped on just one axis.
+
+        Returns the boxes that still meet it and those of them with the fewest exits, or None if it is covered.
+        """
+        while live:
+            self.steps_left -= 1
+            if self.steps_left < 0:
+                raise TooComplexError
+            one = two = three = 0
+            for boxes in exits.values():
+                three |= two & boxes
+                two |= one & boxes
+                one |= boxes
+            if closed := live & ~one:
+                self._blamed |= closed & -closed
+                return None
+            forced = live & ~two
+            if not forced:
+                return live, live & ~three or live
+            for axis, boxes in exits.items():
+                if boxes & forced:
+                    mask = box.get(axis, self.space.full[axis])
+                    for position in members(boxes & forced & live):
+                        if taken := mask & self._boxes[position][axis]:
+                            mask ^= taken
+                            self._blamed |= 1 << position
+                    if not mask:
+                        return None
+                    box[axis] = mask
+                    allow, exits[axis] = self.on[axis][mask]
+                    live &= allow
+        return 0, 0
+
+    def _split(self, box: Box, live: int, tightest: int, exits: dict[int, int]) -> tuple[int, int]:
+        """An axis, and some but not all of the atoms that `box` has on it."""
+        n_live = live.bit_count()
+        counts = {axis: boxes.bit_count() for axis, boxes in exits.items()}
+        for axis, n_boxes in counts.items():
+            if 8 * n_boxes >= 7 * n_live:
+                mask = box.get(axis, self.space.full[axis])
+                if (group := self._connected(axis, mask, exits[axis])) != mask:
+                    return axis, group
+        axis = max(exits, key=lambda axis: 8 * (exits[axis] & tightest).bit_count() + counts[axis])
+        chosen = self._boxes[lowest(exits[axis] & tightest or exits[axis])]
+        return axis, box.get(axis, self.space.full[axis]) & chosen[axis]
+
+    def _connected(self, axis: int, mask: int, among: int) -> int:
+        """The atoms of `mask` that overlapping boxes link to the first box.
+
+        A split there cuts no box in two. That finds the tree behind a tree's leaves, in whatever order they are.
+        """
+        group, reached = 0, among & -among
+        while reached and group != mask:
+            self.steps_left -= reached.bit_count() // 16
+            for position in members(reached):
+                group |= self._boxes[position][axis] & mask
+            among ^= reached
+            reached = among & self.on[axis][group][0]
+        return group
