@@ -1,0 +1,45 @@
+"""Which inputs an ONNX graph has, and a standalone Python function that builds them from rows."""
+
+from treerules.errors import TreerulesError
+from treerules.export.python_source import INDENT, bracketed, literal, read_arguments, readers, tuple_constant
+from treerules.export.rendering import render
+from treerules.feedback import option
+from treerules.model.core import RuleModel
+from treerules.model.schema import Column, Kind
+
+
+def input_columns(model: RuleModel, *, matrix: bool, all_columns: bool) -> tuple[Column, ...]:
+    """The columns that the graph is fed, in order."""
+    model.require_complete()
+    columns = model.schema.columns
+    if not columns:
+        raise TreerulesError("An ONNX graph needs an input, and this model has no columns. Add a rule.")
+    if matrix and (texts := [column.name for column in columns if column.kind is Kind.TEXT]):
+        raise TreerulesError(
+            f'A matrix holds only numbers, and column "{texts[0]}" is text. '
+            f"Leave out {option('matrix', True)} to give each column an input of its own."
+        )
+    return columns if matrix or all_columns else model.inputs or columns[:1]
+
+
+def matrix_name(model: RuleModel) -> str:
+    return model.schema.output_name("input")
+
+
+def to_onnx_feed(model: RuleModel, *, matrix: bool = False, all_columns: bool = False) -> str:
+    """The source of a module whose `feed(rows)` suits `to_onnx` with the same options."""
+    columns = input_columns(model, matrix=matrix, all_columns=all_columns)
+    calls = []
+    for column in columns:
+        key = "" if matrix else f"{literal(column.name)}: "
+        function = "_strings" if column.kind is Kind.TEXT else "_doubles"
+        calls.append(bracketed(f"{key}{function}(", ["rows", *read_arguments(column)], "),", INDENT * 2))
+    return render(
+        "python/onnx_feed.py.jinja",
+        fingerprint=model.fingerprint,
+        columns=tuple_constant("COLUMNS: tuple[str, ...]", (column.name for column in columns)),
+        matrix=matrix and literal(matrix_name(model)),
+        calls=calls,
+        readers=readers(columns),
+        math_names=["nan"] if any(column.kind.is_ordered for column in columns) else [],
+    )
