@@ -1,0 +1,174 @@
+"""The model's columns as SQL: their names in the table, and the expressions that read them."""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from string import Template
+
+from treerules.errors import TreerulesError, suggestion
+from treerules.export.sql.dialects import Dialect
+from treerules.export.sql.readings import Reading
+from treerules.feedback import option
+from treerules.model.core import RuleModel
+from treerules.model.schema import Column, Kind, Value, value_text
+
+EXPECTED = {
+    Kind.NUMBER: "a number",
+    Kind.DATE: "a date",
+    Kind.TIMESTAMP: "a timestamp with no time zone",
+    Kind.TIMESTAMP_UTC: "a timestamp with a time zone",
+    Kind.TEXT: "text",
+    Kind.INTEGER: "a whole number",
+    Kind.BOOLEAN: "a boolean",
+}
+_TRUE_WORDS, _FALSE_WORDS = ("true", "t", "yes", "y"), ("false", "f", "no", "n")
+# Text that a loader may have stored as a number or a date, and so respelt.
+_FIGURES = re.compile(r"\s*[-+]?\.?\d[-+\d\s.,:/eE]*")
+# Oracle takes 1,000 values in a list.
+_LONGEST_LIST = 1000
+
+
+def table_names(model: RuleModel, dialect: Dialect, mapping: Mapping[str, str]) -> dict[str, str]:
+    """Each input's quoted name in the table. Refuses names that the engine cannot hold or tell apart."""
+    for name in mapping:
+        if name not in model.schema.positions:
+            raise TreerulesError(
+                f'The model has no column "{name}". {suggestion(name, model.schema.positions)}'
+            )
+    quoted = {
+        name: dialect.identifier(mapping.get(name, name), exact=name in mapping)
+        for name in model.schema.positions
+    }
+    alike: dict[str, list[str]] = {}
+    for name, spelt in quoted.items():
+        alike.setdefault(dialect.fold(spelt[1:-1]), []).append(name)
+    for name in (column.name for column in model.inputs):
+        remedy = f"Give the name that it has in the table: {mapping_option(name)}."
+        if not dialect.fits(mapping.get(name, name)):
+            raise TreerulesError(
+                f'{dialect.title} cannot name a column "{mapping.get(name, name)}". {remedy}'
+            )
+        twins = [other for other in alike[dialect.fold(quoted[name][1:-1])] if other != name]
+        # A column that the rules do not use gives way to one that was mapped to its name.
+        if twins and (name not in mapping or {*twins} & {column.name for column in model.inputs}):
+            raise TreerulesError(f'{dialect.title} cannot tell column "{name}" from "{twins[0]}". {remedy}')
+    return {column.name: quoted[column.name] for column in model.inputs}
+
+
+def mapping_option(name: str) -> str:
+    flag = option("column", f"{name}=NAME")
+    return flag if flag.startswith("--") else option("columns", {name: "NAME"})
+
+
+def one_of(dialect: Dialect, value: str, choices: Sequence[str], *, negated: bool = False) -> str:
+    """Whether `value` is among the literals `choices`, or not among them. NULL is neither."""
+    if len(choices) == 1:
+        return f"{value} {'<>' if negated else '='} {choices[0]}"
+    if dialect.long_in and len(choices) > 5:
+        return "NOT " * negated + dialect.long_in.format(value=value, values=", ".join(choices))
+    step = _LONGEST_LIST if dialect.name == "oracle" else len(choices)
+    lists = [
+        f"{value} {'NOT ' * negated}IN ({', '.join(choices[start : start + step])})"
+        for start in range(0, len(choices), step)
+    ]
+    return lists[0] if len(lists) == 1 else f"({(' AND ' if negated else ' OR ').join(lists)})"
+
+
+def _without(dialect: Dialect, value: str, codes: Sequence[str]) -> str:
+    if len(codes) <= 1:
+        return f"NULLIF({value}, {codes[0]})" if codes else value
+    return f"CASE WHEN {one_of(dialect, value, codes, negated=True)} THEN {value} END"
+
+
+@dataclass(frozen=True)
+class Input:
+    """One column of the model, as an engine reads it.
+
+    Attributes:
+        source: The table's column, quoted and qualified.
+    """
+
+    column: Column
+    dialect: Dialect
+    source: str
+
+    @property
+    def kind(self) -> Kind:
+        """The reading to use. Integers compare as floats, so that 1.0 is 1, unless that merges them."""
+        if self.column.kind is not Kind.INTEGER:
+            return self.column.kind
+        return Kind.TEXT if any(abs(int(n)) >= 2**53 for n in self.column.categories) else Kind.NUMBER
+
+    def literal(self, value: Value) -> str:
+        """A value to compare this column with."""
+        if self.kind is Kind.TEXT:
+            return self.dialect.category.format(self.dialect.literal(value_text(value)))
+        if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+            value = int(value)
+        return self.dialect.literal(value)
+
+    def read(self) -> tuple[str, str]:
+        """The value, NULL where missing, and any branch of a CASE that must stop at an unreadable one."""
+        dialect, reading = self.dialect, self._reading()
+        words = [
+            code
+            for code in self.column.missing_codes
+            if isinstance(code, str) or self.kind is not Kind.NUMBER
+        ]
+        blanks = [dialect.literal(word) for word in ("", *map(value_text, words))]
+        # In Oracle empty text is NULL, which would spoil a list.
+        blanks = blanks[dialect.name == "oracle" :]
+        parts = {"x": self.source, **self._boolean_words()}
+        parts["text"] = _without(dialect, Template(dialect.trimmed).substitute(parts), blanks)
+        parts["value"] = Template(reading.value).safe_substitute(parts)
+        if dialect.from_boolean and "true" in parts:
+            parts["value"] = Template(dialect.from_boolean).substitute(parts)
+        value = _without(dialect, parts["value"], [self.literal(code) for code in self._codes()])
+        if not reading.unreadable:
+            return value, ""
+        parts["categories"] = ", ".join(map(self.literal, self.column.categories))
+        parts["test"] = Template(reading.unreadable).safe_substitute(parts)
+        message = f"{self.column.name} must be {EXPECTED[self.column.kind]}"
+        if dialect.name == "mysql" and self.kind is Kind.TIMESTAMP_UTC:
+            message = f"{self.column.name} needs SET time_zone = '+00:00' and a valid timestamp"
+        return value, Template(dialect.check).substitute(parts, message=dialect.literal(f"Column {message}"))
+
+    def _reading(self) -> Reading:
+        reading = self.dialect.readings[self.kind]
+        if self.kind is not Kind.TEXT or not self.dialect.not_text:
+            return reading
+        texts = [value_text(category) for category in self.column.categories]
+        words = any(text.lower() in _TRUE_WORDS + _FALSE_WORDS for text in texts)
+        restored = self.dialect.from_boolean and self._boolean_words()
+        if any(map(_FIGURES.fullmatch, texts)) or (words and not restored):
+            # Stored as another type, 00123 reads back as 123 and Yes as true: unseen categories, silently.
+            return Reading(reading.value, f"{self.dialect.not_text} AND $value NOT IN ($categories)")
+        return reading
+
+    def _boolean_words(self) -> dict[str, str]:
+        """The categories that true and false stand for, where the column has one such pair."""
+        texts = [category for category in self.column.categories if isinstance(category, str)]
+        true, false = (
+            [text for text in texts if text.lower() in words] for words in (_TRUE_WORDS, _FALSE_WORDS)
+        )
+        if len(true) > 1 or len(false) > 1 or not (true or false):
+            return {}
+        return {"true": self.literal([*true, "true"][0]), "false": self.literal([*false, "false"][0])}
+
+    def _codes(self) -> list[Value]:
+        """The declared missing codes that can be met among the values read."""
+        codes = self.column.missing_codes
+        if self.kind is Kind.TEXT:
+            return list(codes)
+        if self.kind is Kind.NUMBER:
+            return [code for code in codes if not isinstance(code, str)]
+        moments: list[Value] = []
+        for code in codes if self.kind.is_time else ():
+            with suppress(ValueError):
+                moment = datetime.fromisoformat(value_text(code))
+                zone = (moment.tzinfo or UTC) if self.kind is Kind.TIMESTAMP_UTC else None
+                day_or_moment = moment.date() if self.kind is Kind.DATE else moment.replace(tzinfo=zone)
+                moments.append(self.column.decode(self.column.encode(day_or_moment)))
+        return moments

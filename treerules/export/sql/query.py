@@ -1,0 +1,205 @@
+"""The pieces of an export: the inputs, the rules and the outputs, put together in each form."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+
+from treerules.errors import TreerulesError, suggestion
+from treerules.export.rendering import render
+from treerules.export.sql.dialects import Dialect
+from treerules.export.sql.inputs import EXPECTED, Input, table_names
+from treerules.export.sql.literals import comment
+from treerules.export.sql.logic import Logic, case_of, indented, lookup
+from treerules.feedback import option
+from treerules.model.core import RuleModel
+from treerules.model.schema import value_text
+
+
+def output_names(model: RuleModel, dialect: Dialect, taken: Iterable[str] = ()) -> list[str]:
+    """The names of the prediction, the rule number, the fingerprint and each class's probability."""
+    used = {dialect.fold(name.lower()) for name in taken}
+    labelled = [f"probability_{value_text(label)}" for label in model.schema.classes]
+    for place, name in enumerate(labelled):
+        # Sixty bytes leave PostgreSQL and MySQL room for underscores.
+        if not dialect.fits(name) or len(name.encode()) > 60:
+            labelled[place] = f"probability_{place}"
+    names = []
+    for name in ("prediction", "rule_id", "fingerprint", *labelled):
+        while dialect.fold((name := model.schema.output_name(name)).lower()) in used:
+            name += "_"
+        used.add(dialect.fold(name.lower()))
+        names.append(name)
+    return names
+
+
+def _listed(items: Iterable[Sequence[str]]) -> list[str]:
+    """The lines of several items, with commas between the items."""
+    lines: list[str] = []
+    for item in items:
+        if lines:
+            lines[-1] += ","
+        lines += item
+    return lines
+
+
+def _named(lines: Sequence[str], name: str) -> list[str]:
+    return [*lines[:-1], f"{lines[-1]} AS {name}"]
+
+
+class Query:
+    def __init__(
+        self, model: RuleModel, dialect: Dialect, columns: Mapping[str, str], probabilities: bool
+    ) -> None:
+        model.require_complete()
+        if probabilities and model.schema.is_regression:
+            raise TreerulesError(
+                f"A regression model has no probabilities. Leave out {option('probabilities')}."
+            )
+        self.model, self.dialect, self._probabilities = model, dialect, probabilities
+        self._names = table_names(model, dialect, columns)
+        self._outputs = output_names(model, dialect, columns.values())
+        self._numbers = [str(number) for number in model.numbers.tolist()]
+
+    @cached_property
+    def _results(self) -> dict[str, list[str]]:
+        """For each output, every rule's value."""
+        prediction, rule_id, _, *classes = self._outputs
+        results = {prediction: self.model.outcomes.tolist(), rule_id: self.model.numbers.tolist()}
+        if self._probabilities:
+            results |= zip(classes, self.model.probabilities.T.tolist(), strict=True)
+        spelt = {
+            name: {value: self.dialect.literal(value) for value in {*values}}
+            for name, values in results.items()
+        }
+        return {name: [spelt[name][value] for value in values] for name, values in results.items()}
+
+    def header(self) -> dict[str, object]:
+        """What the comment at the top says."""
+        columns = []
+        for column in self.model.inputs:
+            codes = ", ".join(map(value_text, column.missing_codes))
+            expected = EXPECTED[column.kind] + (f" (missing: {codes})" if codes else "")
+            columns.append(comment(f"{self._names[column.name]}: {expected}"))
+        return {
+            "target": comment(self.model.schema.target.name),
+            "fingerprint": self.model.fingerprint,
+            "dialect": self.dialect.name,
+            "columns": columns,
+            "n_rules": len(self._numbers),
+        }
+
+    def _inputs(self, prefix: str) -> dict[str, Input]:
+        return {c.name: Input(c, self.dialect, prefix + self._names[c.name]) for c in self.model.inputs}
+
+    def _inline(self, prefix: str = "") -> tuple[Logic, list[str]]:
+        """Rules that read each column where they test it, and the checks that must come first."""
+        inputs = self._inputs(prefix)
+        read = {name: source.read() for name, source in inputs.items()}
+        logic = Logic(self.model, self.dialect, inputs, {name: value for name, (value, _) in read.items()})
+        return logic, [check for _, check in read.values() if check]
+
+    def _staged(self) -> tuple[Logic, dict[str, list[str]]]:
+        """Rules on named values, and by name the expressions that read each of those once."""
+        inputs, names = self._inputs("t."), self._names
+        if self.dialect.shape == "hidden":
+            names = {name: self._helper(name, place) for place, name in enumerate(inputs)}
+        stage = {}
+        for name, source in inputs.items():
+            value, check = source.read()
+            stage[names[name]] = case_of([check, f"ELSE {value}"]) if check else [value]
+        prefix = "m." if self.dialect.shape == "lateral" else ""
+        return Logic(self.model, self.dialect, inputs, {name: prefix + names[name] for name in names}), stage
+
+    def _helper(self, name: str, place: int) -> str:
+        """The name of a value that stands beside the table's own columns until the last step drops it."""
+        word = re.sub(r"\W+", "_", name)
+        helper = f"{word}_in"
+        if word != name or not name.isascii() or helper.casefold() in self._crowded:
+            helper = f"{word[:40]}_in{place + 1}"
+        helper = self.model.schema.output_name(helper)
+        return helper if re.fullmatch("[A-Za-z][A-Za-z0-9_]*", helper) else self.dialect.quote(helper)
+
+    @cached_property
+    def _crowded(self) -> set[str]:
+        """Helpers' names that a mapped column, or another input in another letter case, would also have."""
+        plain = [f"{name}_in".casefold() for name in self._names]
+        twice = {name for name in plain if plain.count(name) > 1}
+        return twice | {name[1:-1].casefold() for name in self._names.values()}
+
+    def select(self, table: str, *, fingerprint: bool) -> str:
+        dialect = self.dialect
+        checks: list[str] = []
+        stage: dict[str, list[str]] = {}
+        if dialect.shape == "json_table":
+            logic, checks = self._inline("t.")
+        else:
+            logic, stage = self._staged()
+        hidden = self.model.schema.output_name("matched_rule_number")
+        rule_id = {"hidden": hidden, "json_each": "matched.value"}.get(dialect.shape, "matched.rule_id")
+        numbers = self.model.numbers.tolist()
+        outputs = {
+            name: [rule_id] if name == self._outputs[1] else lookup(dialect, rule_id, numbers, results)
+            for name, results in self._results.items()
+        }
+        if fingerprint:
+            outputs[self._outputs[2]] = [dialect.literal(self.model.fingerprint)]
+        text = render(
+            f"sql/{dialect.shape}.sql.jinja",
+            dialect=dialect,
+            table=table + dialect.alias,
+            rule_id=rule_id,
+            rules=logic.case(self._numbers, checks),
+            outputs=_listed(_named(lines, self._output(name)) for name, lines in outputs.items()),
+            inputs=_listed(_named(lines, name) for name, lines in stage.items()),
+            helpers=[rule_id, *stage],
+        )
+        return self._within_limits(text, logic.n_terms + len(numbers))
+
+    def _output(self, name: str) -> str:
+        return (
+            name
+            if name.rstrip("_") in ("prediction", "rule_id", "fingerprint")
+            else self.dialect.identifier(name)
+        )
+
+    def expressions(self, n_outputs: int | None = None) -> dict[str, str]:
+        """Each output as an expression of its own, over unqualified columns."""
+        logic, checks = self._inline()
+        texts = {}
+        for name, results in list(self._results.items())[:n_outputs]:
+            logic.n_terms = 0
+            text = "\n".join(logic.case(results, checks))
+            texts[name] = self._within_limits(text, logic.n_terms + len(results))
+        return texts
+
+    def where(self, number: int) -> str:
+        """The rows that one rule decides: those that it matches, less those that an earlier rule takes."""
+        if str(number) not in self._numbers:
+            raise TreerulesError(f"The model has no rule {number}. {suggestion('', self._numbers)}")
+        position = self._numbers.index(str(number))
+        rule = self.model.rules[position]
+        earlier = self.model.rules[:position] if rule.is_else or not self.model.tree else ()
+        logic, checks = self._inline()
+        if earlier or checks:
+            branches = logic.branches([*earlier, rule], ["0"] * len(earlier) + ["1"])
+            first, *others = case_of([*checks, *branches, *["ELSE 0"] * (not rule.is_else)])
+            others[-1] += " = 1"
+        else:
+            first, *others = logic.matches(rule.alternatives)
+            others = indented(others)
+            if len(rule.alternatives) > 1:
+                first, others[-1] = f"({first}", f"{others[-1]})"
+        return self._within_limits("\n".join([f"WHERE {first}", *others]), logic.n_terms)
+
+    def _within_limits(self, text: str, n_terms: int) -> str:
+        dialect = self.dialect
+        for size, limit, unit in (
+            (len(text.encode()), dialect.max_bytes, "bytes"),
+            (n_terms, dialect.max_terms, "comparisons and constants"),
+        ):
+            if limit is not None and size > limit:
+                raise TreerulesError(
+                    f"This SQL would have {size:,} {unit}, and {dialect.title} takes about {limit:,}. "
+                    f"Shorten the model with simplify, or train it with a lower {option('max_depth')}."
+                )
+        return text
