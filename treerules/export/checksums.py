@@ -1,4 +1,4 @@
-"""Telling an untouched export, which may be replaced, from a rule file or workbook that holds someone's work."""
+"""Telling an untouched export, which may be replaced, from a file that holds someone's work."""
 
 import hashlib
 import io

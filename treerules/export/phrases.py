@@ -180,11 +180,11 @@ class Phrases:
         if (precision := self.precision(rule)) is not None:
             text += f", {precision:.1%} precision"
         classes = [
-            f"{literal_text(label)} {value_text(count)}"
+            f"{literal_text(label)}: {value_text(count)}"
             for label, count in zip(self.schema.classes, rule.counts, strict=False)
             if count
         ]
-        return f"{text}: {', '.join(classes)}" if classes else text
+        return f"{text}; {', '.join(classes)}" if classes else text
 
 
 def rows_text(weight: float) -> str:

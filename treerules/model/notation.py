@@ -31,7 +31,7 @@ _NEEDS_ESCAPE_IN_NAME = re.compile(r"\\|｀")
 
 
 def folded(text: str) -> str:
-    """Text of the same length, with the punctuation of word processors and East Asian keyboards made plain."""
+    """Text of the same length, with word processors' and East Asian keyboards' punctuation made plain."""
     return text.translate(_FOLDS)
 
 

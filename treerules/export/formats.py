@@ -1,0 +1,134 @@
+"""Saving a model: which writer each suffix has, and which files may be replaced."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from treerules.errors import TreerulesError, suggestion
+from treerules.export.checksums import text_is_untouched, workbook_is_untouched
+from treerules.export.files import write_files
+from treerules.feedback import option
+from treerules.model.core import RuleModel
+
+
+@dataclass(frozen=True)
+class Format:
+    """
+    Attributes:
+        module: In `treerules.export`. It is imported only when needed, since some take a second.
+        is_untouched: For a file that people edit, whether nobody has.
+    """
+
+    module: str
+    writer: str
+    options: tuple[str, ...] = ()
+    is_untouched: Callable[[Path], bool] | None = None
+
+    def write(self, model: RuleModel, options: Mapping[str, Any]) -> bytes:
+        writer = getattr(import_module(f"treerules.export.{self.module}"), self.writer)
+        made = writer(model, **{name: options[name] for name in self.options if name in options})
+        if isinstance(made, str | bytes):
+            return made.encode() if isinstance(made, str) else made
+        return bytes(made.SerializeToString(deterministic=True))
+
+
+_SQL_OPTIONS = ("dialect", "table", "form", "view", "rule", "probabilities", "fingerprint", "columns")
+_ONNX_OPTIONS = ("matrix", "all_columns")
+_REPORT_OPTIONS = ("positive", "title")
+FORMATS = {
+    ".rules": Format("rule_text", "to_rules", is_untouched=text_is_untouched),
+    ".json": Format("model_json", "to_json"),
+    ".py": Format("python", "to_python"),
+    ".sql": Format("sql", "to_sql", _SQL_OPTIONS),
+    ".onnx": Format("onnx_graph", "to_onnx", _ONNX_OPTIONS),
+    ".html": Format("report", "to_html", _REPORT_OPTIONS),
+    ".xlsx": Format("workbook", "to_workbook", is_untouched=workbook_is_untouched),
+    ".md": Format("report", "to_markdown", _REPORT_OPTIONS),
+    ".svg": Format("report", "to_svg"),
+    ".dot": Format("report", "to_dot"),
+}
+# With the option `feed`, this is written beside an ONNX graph.
+_FEED = Format("onnx_feed", "to_onnx_feed", _ONNX_OPTIONS)
+FOLDER_FILES = ("model.json", "model.rules", "model.py", "model.sql", "model.onnx", "report.html")
+
+
+def save(
+    model: RuleModel, path: str | os.PathLike[str], *, force: bool = False, **options: Any
+) -> list[Path]:
+    """Write the format that the suffix names, and return the files written."""
+    return _save(model, [Path(path)], force, options)
+
+
+def save_folder(
+    model: RuleModel, folder: str | os.PathLike[str], *, force: bool = False, **options: Any
+) -> list[Path]:
+    """Write all of `FOLDER_FILES`, or none of them."""
+    return _save(model, folder_paths(folder), force, options)
+
+
+def folder_paths(folder: str | os.PathLike[str]) -> list[Path]:
+    return [Path(folder, name) for name in FOLDER_FILES]
+
+
+def check_outputs(paths: Iterable[Path], *, force: bool = False, **options: Any) -> dict[Path, Format]:
+    """Refuse what saving would refuse, so that a command can stop before its work. Gives each file's format."""
+    formats = {path: _format_of(path) for path in paths}
+    given = _given(options)
+    if given.pop("feed", False):
+        graphs = [path for path, format in formats.items() if format is FORMATS[".onnx"]]
+        if not graphs:
+            raise TreerulesError(f"{option('feed')} applies only to .onnx files. Leave it out.")
+        formats |= {path.with_name(f"{path.stem}_feed.py"): _FEED for path in graphs}
+    for name in given:
+        if not any(name in format.options for format in formats.values()):
+            raise _does_not_apply(name)
+    for path, format in formats.items():
+        if not force and format.is_untouched and path.is_file():
+            _refuse_if_edited(path, format.is_untouched)
+    return formats
+
+
+def _save(model: RuleModel, paths: list[Path], force: bool, options: Mapping[str, Any]) -> list[Path]:
+    formats = check_outputs(paths, force=force, **options)
+    write_files({path: format.write(model, _given(options)) for path, format in formats.items()})
+    return list(formats)
+
+
+def _given(options: Mapping[str, Any]) -> dict[str, Any]:
+    """None is an option left out, and so is a switch that is off. A class can be False."""
+    return {
+        name: value
+        for name, value in options.items()
+        if value is not None and (value is not False or name == "positive")
+    }
+
+
+def _format_of(path: Path) -> Format:
+    if path.suffix.lower() not in FORMATS:
+        raise TreerulesError(f"The suffix of {path} names no format. End it with one of: {' '.join(FORMATS)}")
+    return FORMATS[path.suffix.lower()]
+
+
+def _does_not_apply(name: str) -> TreerulesError:
+    suffixes = [suffix for suffix, format in FORMATS.items() if name in format.options]
+    if not suffixes:
+        known = dict.fromkeys(known for format in FORMATS.values() for known in format.options)
+        return TreerulesError(f"Saving has no option {name}. {suggestion(name, known)}")
+    # The command line gives `columns` one pair at a time.
+    typed = option(name).replace("--columns", "--column")
+    return TreerulesError(f"{typed} applies only to {' and '.join(suffixes)} files. Leave it out.")
+
+
+def _refuse_if_edited(path: Path, is_untouched: Callable[[Path], bool]) -> None:
+    try:
+        if is_untouched(path):
+            return
+    except OSError as error:
+        raise TreerulesError(f"Cannot tell whether {path} was edited: {error.strerror}.") from None
+    raise TreerulesError(
+        f"{path} was edited or written by hand, and would be lost. "
+        f"Write somewhere else, or replace it with {option('force', True)}."
+    )

@@ -1,0 +1,63 @@
+"""The shape of the JSON model file. Each class is one kind of object in it; a field at its default is left out."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from treerules.model.record import Training
+from treerules.model.schema import Column, Label, Outcome
+
+# A number; a date or timestamp in ISO 8601; or one of `NOT_FINITE`.
+Bound = float | str
+# Strict JSON has no token for these, so they are written as text.
+NOT_FINITE = {"inf": "Infinity", "-inf": "-Infinity", "nan": "NaN"}
+
+
+@dataclass(frozen=True, slots=True)
+class StoredNode:
+    """A leaf, or a test of one column. `missing` and `route` give positions in `children`."""
+
+    id: int
+    outcome: Outcome
+    counts: tuple[float, ...]
+    column: str | None = None
+    threshold: Bound | None = None
+    route: tuple[int, ...] = ()
+    missing: int | None = None
+    children: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class StoredCondition:
+    """Bounds on an ordered column, or one list of categories. With `one_of` empty, no value passes."""
+
+    column: str
+    missing: bool
+    above: Bound | None = None
+    at_least: Bound | None = None
+    below: Bound | None = None
+    at_most: Bound | None = None
+    one_of: tuple[Label, ...] | None = None
+    none_of: tuple[Label, ...] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class StoredRule:
+    number: int
+    alternatives: tuple[tuple[StoredCondition, ...], ...]
+    outcome: Outcome
+    counts: tuple[float, ...] | None = None
+    note: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoredModel:
+    format: Literal["treerules"]
+    version: int
+    fingerprint: str
+    note: str = ""
+    target: Column
+    columns: tuple[Column, ...]
+    tree: tuple[StoredNode, ...] = ()
+    rules: tuple[StoredRule, ...] = ()
+    stale_counts: dict[str, tuple[float, ...]] = field(default_factory=dict)
+    training: Training | None = None

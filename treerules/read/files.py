@@ -1,0 +1,52 @@
+"""A model from a file, by its suffix."""
+
+import os
+from pathlib import Path
+
+from treerules.errors import TreerulesError
+from treerules.model.core import RuleModel
+from treerules.read.limits import MAX_JSON_BYTES, MAX_TEXT_BYTES, MAX_WORKBOOK_BYTES, too_large
+
+
+def load(path: str | os.PathLike[str]) -> RuleModel:
+    """Read a `.json`, `.rules` or `.xlsx` model. A `.txt` file is rule text, as mail programs like to name it."""
+    path = Path(path)
+    suffix = path.suffix.lower()
+    if suffix == ".json":
+        from treerules.read.model_json import from_json
+
+        return from_json(_content(path, MAX_JSON_BYTES), str(path))
+    if suffix == ".xlsx":
+        from treerules.read.workbook import from_workbook
+
+        return from_workbook(_content(path, MAX_WORKBOOK_BYTES), str(path))
+    if suffix in (".rules", ".txt"):
+        from treerules.read.rule_text import parse_rules
+
+        return parse_rules(_decoded(_content(path, MAX_TEXT_BYTES), path), str(path))
+    if (path / "model.json").is_file():
+        raise TreerulesError(f"{path} is a folder. Name a model in it, such as {path / 'model.json'}.")
+    raise TreerulesError(f"{path} is not a model file. Give a .json, .rules or .xlsx file.")
+
+
+def _content(path: Path, limit: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(limit + 1)
+    except OSError as error:
+        raise TreerulesError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    if len(content) > limit:
+        raise too_large(path, limit)
+    if not content:
+        raise TreerulesError(f"{path} is empty. Export the model again.")
+    return content
+
+
+def _decoded(content: bytes, path: Path) -> str:
+    import chardet
+
+    encoding = chardet.detect(content, max_bytes=len(content), prefer_superset=True)["encoding"]
+    try:
+        return content.decode(encoding or "utf-8")
+    except UnicodeError:
+        raise TreerulesError(f"{path} is not text. Save the rules as plain text in UTF-8.") from None

@@ -1,0 +1,104 @@
+"""Typed rules to a model: their numbers, outcomes and counts. Rule text and workbooks both end here."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from treerules.model.core import RuleModel
+from treerules.model.notation import MAX_RULE_NUMBER, Spelling, literal_text, name_text
+from treerules.model.rule import Rule
+from treerules.model.schema import Column, Kind, Outcome, value_text
+from treerules.read.language.header import Header
+from treerules.read.language.literals import check_spelling, stored_value, value_of
+from treerules.read.language.lowering import Lowering
+from treerules.read.language.syntax import Counts, Draft, Node, Test, Token
+from treerules.read.limits import MAX_COUNTS
+
+
+def assemble(header: Header, drafts: Sequence[Draft], nodes: Iterable[Node], note: str) -> RuleModel:
+    """The model that one or more `drafts` spell. `nodes` are all of theirs, with parts before wholes."""
+    distinct = dict.fromkeys(nodes)
+    schema = header.schema((node for node in distinct if isinstance(node, Test)), drafts)
+    if len(drafts) * len(schema.classes) > MAX_COUNTS:
+        raise drafts[-1].start.error(f"Rules times classes come to more than the limit of {MAX_COUNTS:,}.")
+    lowering = Lowering(schema, distinct, header.spelling, header.missing_as, header.other_as)
+    outcomes: dict[str, Outcome] = {}
+    places = {literal_text(label): place for place, label in enumerate(schema.classes)}
+    rules = []
+    for draft, number in zip(drafts, _numbers(drafts), strict=True):
+        if draft.outcome.text not in outcomes:
+            outcomes[draft.outcome.text] = _outcome(draft.outcome, schema.target, header.spelling)
+        alternatives = lowering.branches(draft.branches, draft.start) if number else ((),)
+        counts = draft.counts and _counts(draft.counts, schema.target, places)
+        rules.append(Rule(number, alternatives, outcomes[draft.outcome.text], counts, joined(draft.notes)))
+    model = RuleModel(schema, tuple(rules), note=note)
+    counted = {rule.number: rule.counts for rule in rules if rule.counts is not None}
+    counted_on = header.settings.get("FINGERPRINT")
+    if not counted or (counted_on and value_of(counted_on) == model.fingerprint):
+        return model
+    uncounted = tuple(replace(rule, counts=None) for rule in rules)
+    return RuleModel(schema, uncounted, stale_counts=counted, note=note)
+
+
+def joined(lines: Iterable[str]) -> str:
+    """Lines as one note."""
+    return "\n".join(line.rstrip() for line in lines).strip()
+
+
+def _numbers(drafts: Sequence[Draft]) -> list[int]:
+    written: dict[int, Draft] = {}
+    for draft, following in zip(drafts, drafts[1:], strict=False):
+        if not draft.branches:
+            raise following.start.error("Nothing after ELSE can decide a row. Make ELSE the last rule.")
+    for draft in drafts:
+        if draft.number is not None:
+            number = value_of(draft.number)
+            if type(number) is not int or not 0 < number <= MAX_RULE_NUMBER - len(drafts):
+                raise draft.number.error(
+                    "A rule's number is a whole number from 1 to 2000000000. ELSE is rule 0."
+                )
+            if written.setdefault(number, draft) is not draft:
+                raise draft.number.error(
+                    f"There is already a rule {number}. Give this one another number, or leave its number out."
+                )
+    numbers = {id(draft): number for number, draft in written.items()}
+    spare = iter(range(max(written, default=0) + 1, MAX_RULE_NUMBER + 1))
+    return [(numbers.get(id(draft)) or next(spare)) if draft.branches else 0 for draft in drafts]
+
+
+def _outcome(token: Token, target: Column, spelling: Spelling) -> Outcome:
+    value = value_of(token)
+    if isinstance(value, str) and value and target.kind in (Kind.INTEGER, Kind.BOOLEAN):
+        if value.upper() in map(value_text, target.categories):
+            raise token.error(f"{name_text(target.name)} is {target.kind}. Write {value} without quotes.")
+        return value
+    if value == "":
+        raise token.error("An outcome cannot be empty. Write one.")
+    outcome = stored_value(token, target)
+    if isinstance(outcome, float) and math.isinf(outcome):
+        raise token.error("An outcome must be a finite number.")
+    check_spelling(token, outcome, target, spelling)
+    return outcome
+
+
+def _counts(counts: Counts, target: Column, places: dict[str, int]) -> tuple[float, ...]:
+    """Only each class's count is read: the rows and the precision beside them are rounded for the eye."""
+    if target.kind is Kind.NUMBER:
+        return (_count(counts.total),)
+    found = [0.0] * len(target.categories)
+    for label, count in counts.classes:
+        place = places.get(label.text)
+        if place is None and (place := places.get(literal_text(value_of(label)))) is None:
+            raise label.error(
+                f"{label.shown} is not a class of {name_text(target.name)}. "
+                "Add it to the TARGET line, or delete these counts."
+            )
+        found[place] = _count(count)
+    return tuple(found)
+
+
+def _count(token: Token) -> float:
+    value = value_of(token)
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < 1e300:
+        raise token.error("A count is a number, zero or more. Delete these counts, or recount them.")
+    return float(value)

@@ -1,0 +1,187 @@
+"""The schema of a rule file: what its header declares, and what its rules imply about the rest."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from treerules.errors import closest, suggestion
+from treerules.model.notation import Spelling, name_text
+from treerules.model.schema import Column, Kind, Label, Schema
+from treerules.read.language.literals import check_spelling, kind_of, name_of, stored_value, value_of
+from treerules.read.language.syntax import Declaration, Draft, Setting, Statement, Test, Token
+
+# With no header, outcomes that are all whole numbers in this range are classes, and any others are amounts.
+_CLASS_NUMBERS = range(-1, 100)
+
+
+class Header:
+    """The settings and declarations of one file.
+
+    Attributes:
+        missing_as: The columns whose `MISSING AS` is in force; likewise `other_as`.
+    """
+
+    def __init__(self, statements: Iterable[Statement]) -> None:
+        self.settings: dict[str, Token] = {}
+        self.missing_as: set[str] = set()
+        self.other_as: set[str] = set()
+        self.spelling = Spelling()
+        self._columns: dict[str, Column] = {}
+        self._target: Column | None = None
+        # Declared with no list of categories, so they have those that the rules name.
+        self._unlisted: set[tuple[str, str]] = set()
+        for statement in statements:
+            if isinstance(statement, Setting):
+                self._set(statement.start, statement.value)
+            elif isinstance(statement, Declaration):
+                self._declare(statement)
+
+    def _set(self, keyword: Token, value: Token) -> None:
+        if self.settings.setdefault(keyword.type, value) is not value:
+            raise keyword.error(f"{keyword.type} is given twice. Remove one.")
+
+    def _declare(self, declaration: Declaration) -> None:
+        column = self._column(declaration)
+        if declaration.categories is None:
+            self._unlisted.add((declaration.start.type, column.name))
+        if declaration.start.type == "TARGET":
+            self._set(declaration.start, declaration.name)
+            if column.kind.is_time:
+                raise declaration.kind[0].error("A target is number, text, integer or boolean.")
+            self._target = column
+        elif self._columns.setdefault(column.name, column) is not column:
+            raise declaration.name.error(f"{name_text(column.name)} is declared twice. Remove one line.")
+
+    def _column(self, declaration: Declaration) -> Column:
+        words = " ".join(word.text.lower() for word in declaration.kind[:3])
+        if words not in list(Kind):
+            raise declaration.kind[0].error(f'"{words}" is not a kind of column. {suggestion(words, Kind)}')
+        column = Column(name_of(declaration.name), Kind(words))
+        if column.kind.is_ordered and declaration.categories:
+            raise declaration.categories[0].error(f"A {words} column has no categories. Remove the list.")
+        column = replace(column, categories=_categories(column, declaration.categories or ()))
+        given: dict[str, Any] = {}
+        for clause in declaration.clauses:
+            keyword = clause.keyword.type
+            if keyword in given:
+                raise clause.keyword.error(f"{clause.keyword.shown} is given twice. Remove one.")
+            if keyword == "MISSING_CODES":
+                given[keyword] = tuple(_code(token, column) for token in clause.values)
+                continue
+            if declaration.start.type == "TARGET" or (
+                column.kind.is_ordered and keyword in ("OTHER_AS", "COMMONEST")
+            ):
+                raise clause.keyword.error(
+                    f"{clause.keyword.shown} does not apply to this column. Remove it."
+                )
+            given[keyword] = stored_value(clause.values[0], column)
+            check_spelling(clause.values[0], given[keyword], column, self.spelling)
+        if "MISSING_AS" in given:
+            self.missing_as.add(column.name)
+        if "OTHER_AS" in given:
+            self.other_as.add(column.name)
+        typical = given.get("TYPICAL")
+        commonest = given.get("COMMONEST", typical if column.kind in (Kind.TEXT, Kind.INTEGER) else None)
+        return replace(
+            column,
+            missing_codes=given.get("MISSING_CODES", ()),
+            missing_as=given.get("MISSING_AS", typical),
+            other_as=given.get("OTHER_AS", commonest),
+        )
+
+    def schema(self, tests: Iterable[Test], drafts: Sequence[Draft]) -> Schema:
+        """The declared columns, then any others in order of first mention."""
+        by_name: dict[str, list[Test]] = {}
+        for test in tests:
+            by_name.setdefault(name_of(test.name), []).append(test)
+        columns = dict(self._columns)
+        for name, own in by_name.items():
+            values = [value for test in own for value in test.values]
+            if name not in columns:
+                self._allow_undeclared(own[0].name)
+                columns[name] = Column(name, _implied_kind(values))
+            if name not in self._columns or ("COLUMN", name) in self._unlisted:
+                columns[name] = _with_named_categories(columns[name], values)
+        return Schema(tuple(columns.values()), self._checked_target(drafts))
+
+    def _allow_undeclared(self, token: Token) -> None:
+        """An exported header lists every column. One typed by hand may list only some."""
+        name = name_of(token)
+        if "FORMAT" in self.settings or self.spelling.meant("", name, tuple(self._columns)):
+            raise token.error(
+                f"{unknown_column(name, self._columns)} To use a new column, declare it in the header, "
+                f"as in: COLUMN {name_text(name)} number"
+            )
+
+    def _checked_target(self, drafts: Sequence[Draft]) -> Column:
+        task = self.settings.get("TASK")
+        wanted = task and task.text.lower()
+        if task and wanted not in ("classification", "regression"):
+            raise task.error("Write TASK classification or TASK regression.")
+        outcomes = list({draft.outcome.text: draft.outcome for draft in drafts}.values())
+        target = self._target or Column(name_of(drafts[0].target), _target_kind(outcomes, wanted))
+        if task and (wanted == "regression") != (target.kind is Kind.NUMBER):
+            raise task.error(
+                f"The target is {target.kind}, which does not fit this task. "
+                "Regression has a number target; classes are text, integer or boolean."
+            )
+        for draft in drafts:
+            if name_of(draft.target) != target.name:
+                name = name_text(target.name)
+                raise draft.target.error(f"Every rule must decide the same target. Write {name} here.")
+        if self._target is None or ("TARGET", target.name) in self._unlisted:
+            own = [
+                token
+                for token in outcomes
+                if target.kind is Kind.TEXT or not isinstance(value_of(token), str)
+            ]
+            return _with_named_categories(target, own)
+        return target
+
+
+def unknown_column(name: str, known: Iterable[str]) -> str:
+    meant = closest(name[:200], known)
+    return f"There is no column {name_text(name)}." + (f" Did you mean {name_text(meant)}?" if meant else "")
+
+
+def _categories(column: Column, tokens: Iterable[Token]) -> tuple[Label, ...]:
+    labels: Any = tuple(dict.fromkeys(stored_value(token, column) for token in tokens))
+    return (False, True) if column.kind is Kind.BOOLEAN else labels
+
+
+def _with_named_categories(column: Column, tokens: Iterable[Token]) -> Column:
+    return (
+        column
+        if column.kind.is_ordered
+        else replace(column, categories=tuple(sorted(_categories(column, tokens))))
+    )
+
+
+def _code(token: Token, column: Column) -> Any:
+    """A missing code. Text can be one in a column of any kind, and so can a number in a column of dates."""
+    value = value_of(token)
+    if isinstance(value, str) or (column.kind.is_time and kind_of(value) is Kind.NUMBER):
+        return value
+    if column.kind.is_time:
+        raise token.error(f'Put this code in quotes, as the data spells it: "{token.shown}".')
+    return stored_value(token, column)
+
+
+def _implied_kind(tokens: Iterable[Token]) -> Kind:
+    """The kind of the first value; but a date may stand for midnight among timestamps."""
+    kinds = [kind_of(value_of(token)) for token in tokens] or [Kind.TEXT]
+    if kinds[0] is Kind.DATE:
+        return next((kind for kind in kinds if kind in (Kind.TIMESTAMP, Kind.TIMESTAMP_UTC)), Kind.DATE)
+    return kinds[0]
+
+
+def _target_kind(outcomes: Iterable[Token], task: str | None) -> Kind:
+    """Text among other outcomes, as in 0, 1 and "refer", is an outcome that is no class."""
+    values = [value_of(token) for token in outcomes]
+    numbers = [value for value in values if kind_of(value) is Kind.NUMBER]
+    if task == "regression":
+        return Kind.NUMBER
+    if not numbers:
+        return Kind.BOOLEAN if any(isinstance(value, bool) for value in values) else Kind.TEXT
+    like_classes = all(isinstance(value, int) and value in _CLASS_NUMBERS for value in numbers)
+    return Kind.INTEGER if task or like_classes or len(numbers) < len(values) else Kind.NUMBER

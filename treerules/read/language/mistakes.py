@@ -1,0 +1,115 @@
+"""What to write instead, for text that the grammar refuses."""
+
+import re
+from collections.abc import Collection
+
+from treerules.errors import TreerulesError, closest
+from treerules.read.language.syntax import Token
+
+_QUOTES = "\"'“”‘’"
+_KEYWORDS = ("IF", "THEN", "ELSE", "AND", "RULE", "BETWEEN", "MISSING", "COLUMN", "TARGET")
+_AS_NAME = "If it is a column's name, put it between backticks: `{}`."
+
+# Slips known by their look: a pattern that starts with the previous token, with ^ where the refused one begins.
+_SLIPS = [
+    (r"\d\^,\d{3}\b", "Write numbers without thousands separators, as in 30000."),
+    (r"\d\^,\d", "Write numbers with a decimal point, as in 0.45."),
+    (r"\d \^\d{3}\b", "Write numbers without spaces, as in 30000."),
+    (r"\d ?\^%", "Write a percentage as the column holds it: 0.45 or 45, with no % sign."),
+    (r"\d\^[/.-]\d", "Write a date as year-month-day, as in 2024-01-31. Rules do no arithmetic."),
+    (r"\^[$€£¥]", "Write a number without a currency sign, as in 30000."),
+    (r"=\^[<>]", "Write <= or >=, with the = last."),
+    (r"[<>] \^=", "Write <= or >= with no space inside."),
+    (r"\^&", "Write AND."),
+    (r"\^\|", "Write OR."),
+    (
+        r"\^(null|none|nan|na|missing|empty|blank)\b",
+        "Test for a missing value with IS MISSING or IS NOT MISSING.",
+    ),
+    (r"^else ?\^if\b", "Write IF without ELSE: a rule is tried only if none above it matched."),
+    (r"^in ?\^", 'Put the values in parentheses, as in IN ("North", "East").'),
+    (r"^(is|not) ?\^[\"“'\d]", "Compare values with = or !=."),
+    (r"\^(//|--|/\*)", "Begin a comment with #."),
+    (r"\^[;.] ?$", "A rule needs no mark at its end. Remove this one."),
+]
+
+
+def syntax_error(previous: Token, token: Token, expected: Collection[str], depth: int) -> TreerulesError:
+    """The error for a `token` that is none of the `expected` terminals, `depth` parentheses in."""
+    found = "The text ends here" if token.type == "$END" else f"Unexpected {token.shown}"
+    advice = (
+        _slip(previous, token) or _misplaced(previous, token, expected) or _wanted(token, expected, depth)
+    )
+    return token.error(f"{found}. {advice}")
+
+
+def _slip(previous: Token, token: Token) -> str | None:
+    plain = token.source.plain
+    before = plain[max(previous.at, token.at - 40) : token.at] if previous.at < token.at else ""
+    after = plain[token.at : token.at + 40].partition("\n")[0]
+    context = re.sub(r"\s+", " ", f"{before.replace('^', '')}^{after}").lower()
+    return next((advice for pattern, advice in _SLIPS if re.search(pattern, context)), None)
+
+
+def _misplaced(previous: Token, token: Token, expected: Collection[str]) -> str | None:
+    first = token.source.plain[token.at : token.at + 1]
+    if token.type == "UNKNOWN" and first in _QUOTES + "`":
+        return (
+            f"Close this {'name with a backtick' if first == '`' else 'value with a quote'} on the same line."
+        )
+    if token.type == "NOT" and "NAME" in expected:
+        return "NOT cannot begin a condition. Write the opposite test: !=, NOT IN, or <= for >."
+    if token.source.is_cell:
+        return None
+    if previous.type in ("THEN", "_THEN", "ELSE"):
+        return f"Name the target, as in {previous.text.upper()} decision = {_example(token)}."
+    if token.type == "NAME":
+        keyword = closest(token.text[:20], (word for word in _KEYWORDS if {word, "_" + word} & {*expected}))
+        if keyword is not None:
+            return f"Did you mean {keyword}?"
+        if "VALUE" in expected and previous.type != "RULE":
+            return f'Put text in quotes, as in "{token.shown}". A column cannot be compared with another.'
+    if (
+        previous.type == "NAME"
+        and "EQUALS" in expected
+        and (token.type in ("NAME", "UNKNOWN", "LPAR") or first == "-")
+    ):
+        return "Put a name that has spaces or punctuation between backticks, as in `debt ratio`."
+    if "NAME" in expected and token.type != "VALUE" and token.text.isalpha():
+        return f"A column's name must come first. {_AS_NAME.format(token.text)}"
+    return None
+
+
+def _example(token: Token) -> str:
+    return token.shown if token.type == "VALUE" else '"approve"'
+
+
+def _wanted(token: Token, expected: Collection[str], depth: int) -> str:
+    """What could come next. LALR tables list more than can really follow, so the likeliest is named."""
+    if token.type == "RPAR" and depth == 0:
+        return "It closes nothing. Remove it, or add the ( that is missing."
+    if token.source.is_cell and depth == 0:
+        return "A cell holds a test such as > 30000, > 18 AND <= 30, North, East, NOT North, or IS MISSING."
+    if "VALUE" in expected:
+        if "NAME" in expected:
+            return "Write a condition here, such as income <= 30000."
+        return 'Write a value here, such as 30000, "North", 2024-01-31 or TRUE.'
+    if "MISSING" in expected and "_AND" not in expected:
+        return "Write IS MISSING or IS NOT MISSING."
+    if "EQUALS" in expected:
+        return (
+            "Write = here." if len(expected) == 1 else "Write one of < <= > >= = !=, IN, BETWEEN or IS here."
+        )
+    if "RSQB" in expected or "PERCENT" in expected:
+        return "The counts between [ and ] are damaged. Delete them, and recount with `treerules evaluate`."
+    if "COLON" in expected:
+        return "Write a colon here, as in RULE 7: IF ..."
+    if depth and "RPAR" in expected:
+        return "Close the parenthesis, or go on with a comma in a list, or AND or OR between conditions."
+    if "_AND" in expected:
+        return "Write AND here." if len(expected) == 1 else "Go on with AND or OR, or end the rule with THEN."
+    if "IF" in expected:
+        return "Begin a rule with IF, RULE n: IF or ELSE, and a comment with #."
+    if "NAME" in expected:
+        return "Write a name here; a column is declared as in COLUMN age number."
+    return "Write IN, BETWEEN or a list in parentheses here."

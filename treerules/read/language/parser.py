@@ -1,0 +1,204 @@
+"""Tokens to syntax, through the LALR grammar in `grammars/rules.lark`."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from lark import Lark, Transformer, UnexpectedToken
+
+from treerules.model.notation import RESERVED, folded
+from treerules.read.language.lexer import Lexer
+from treerules.read.language.mistakes import syntax_error
+from treerules.read.language.syntax import (
+    Clause,
+    Counts,
+    Declaration,
+    Draft,
+    Group,
+    Node,
+    Setting,
+    Source,
+    Statement,
+    Test,
+    Token,
+)
+from treerules.read.limits import MAX_NESTING
+
+_OPERATORS = {"=": "IN", "==": "IN", "!=": "NOT IN", "<>": "NOT IN", "≠": "NOT IN", "≤": "<=", "≥": ">="}
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+# A predicate before it has a column: its first token, its operator and its values.
+_Predicate = tuple[Token, str, Sequence[Token]]
+
+
+def _operator(token: Token) -> str:
+    text = folded(token.text)
+    return _OPERATORS.get(text, text)
+
+
+def _test(name: Token, operator: str, values: Sequence[Token]) -> Node:
+    nodes, key = name.source.nodes, (name.text, operator, *(value.text for value in values))
+    return nodes.get(key) or nodes.setdefault(key, Test(name, operator, tuple(values)))
+
+
+def group(operator: str, parts: Sequence[Node], first: Token | None = None) -> Node:
+    """`parts` joined by `operator`, and held among the nodes of the source that `first` is in."""
+    if first is None:
+        first = parts[0].name if isinstance(parts[0], Test) else parts[0].first
+    nodes, key = first.source.nodes, (operator, *parts)
+    return nodes.get(key) or nodes.setdefault(key, Group(operator, tuple(parts), first))
+
+
+def _applied(name: Token, predicate: _Predicate) -> Node:
+    _, operator, values = predicate
+    if operator == "BETWEEN":
+        return group("AND", [_test(name, ">=", values[:1]), _test(name, "<=", values[1:])])
+    if operator == "NOT BETWEEN":
+        return group("OR", [_test(name, "<", values[:1]), _test(name, ">", values[1:])])
+    return _test(name, operator, values)
+
+
+def _subject(token: Token) -> Token:
+    assert token.source.subject is not None
+    return token.source.subject
+
+
+class _Syntax(Transformer[Token, Any]):
+    """One method for each rule of the grammar. The parser calls them as it goes, and builds no tree."""
+
+    def file(self, statements: list[Statement]) -> list[Statement]:
+        return statements
+
+    def setting(self, tokens: list[Token]) -> Setting:
+        return Setting(*tokens)
+
+    def declaration(self, parts: list[Any]) -> Declaration:
+        start, name, kind, categories, *clauses = parts
+        return Declaration(start, name, kind, categories, clauses)
+
+    def kind(self, words: list[Token]) -> list[Token]:
+        return words
+
+    values = kind
+
+    def clause(self, parts: list[Any]) -> Clause:
+        keyword, values = parts
+        return Clause(keyword, values if isinstance(values, list) else [values])
+
+    def rule(self, parts: list[Any]) -> Draft:
+        keyword, number, start, *branches, (target, _, outcome, counts) = parts
+        return Draft(keyword or start, number, branches, target, outcome, counts)
+
+    def otherwise(self, parts: list[Any]) -> Draft:
+        start, (target, _, outcome, counts) = parts
+        return Draft(start, None, [], target, outcome, counts)
+
+    def outcome(self, parts: list[Any]) -> list[Any]:
+        return parts
+
+    def counts(self, tokens: list[Token]) -> Counts:
+        has_precision = len(tokens) > 3 and tokens[3].type == "NAME"
+        pairs = tokens[4 if has_precision else 2 :]
+        return Counts(tokens[0], list(zip(pairs[::2], pairs[1::2], strict=True)))
+
+    def any_of(self, parts: list[Node]) -> Node:
+        return group("OR", parts)
+
+    def all_of(self, parts: list[Node]) -> Node:
+        return group("AND", parts)
+
+    def always(self, tokens: list[Token]) -> Node:
+        (value,) = tokens
+        if folded(value.text).upper() != "TRUE":
+            raise value.error(
+                f"{value.shown} is not a condition. Name its column, as in x = {value.shown}, "
+                "or list several values with x IN (..., ...)."
+            )
+        return group("AND", (), value)
+
+    def comparison(self, tokens: list[Token]) -> Node:
+        name, operator, value = tokens
+        # Most tests are comparisons seen before, so find those by their spelling alone.
+        nodes, key = name.source.nodes, (name.text, operator.text, value.text)
+        return nodes.get(key) or nodes.setdefault(key, _test(name, _operator(operator), (value,)))
+
+    def reversed_comparison(self, tokens: list[Token]) -> Node:
+        value, operator, name = tokens
+        typed = _operator(operator)
+        return _test(name, _MIRRORED.get(typed, typed), (value,))
+
+    def chain(self, tokens: list[Token]) -> Node:
+        nodes, key = tokens[0].source.nodes, ("chain", *[token.text for token in tokens])
+        if key not in nodes:
+            if {_operator(tokens[1])[0], _operator(tokens[3])[0]} not in ({"<"}, {">"}):
+                raise tokens[3].error("Both signs of a range must point the same way, as in 25 < age <= 60.")
+            nodes[key] = group("AND", [self.reversed_comparison(tokens[:3]), self.comparison(tokens[2:])])
+        return nodes[key]
+
+    def predicate(self, parts: list[Any]) -> _Predicate:
+        if isinstance(parts[-1], list):
+            parts = [*parts[:-1], *parts[-1]]
+        operator = " ".join(token.type for token in parts if token.type != "VALUE")
+        return parts[0], operator, [token for token in parts if token.type == "VALUE"]
+
+    def short_predicate(self, parts: list[Any]) -> _Predicate:
+        first, words, values = self.predicate(parts)
+        return first, f"IS {words}" if "MISSING" in words else f"{words} IN".lstrip(), values
+
+    def named(self, parts: list[Any]) -> Node:
+        return _applied(*parts)
+
+    def unnamed(self, predicates: list[_Predicate]) -> Node:
+        return _applied(_subject(predicates[0][0]), predicates[0])
+
+    def unnamed_comparison(self, tokens: list[Token]) -> Node:
+        return self.comparison([_subject(tokens[0]), *tokens])
+
+
+@cache
+def _grammar() -> Lark:
+    text = (files("treerules") / "grammars" / "rules.lark").read_text(encoding="utf-8")
+    return Lark(
+        text,
+        parser="lalr",
+        lexer="basic",
+        start=["file", "condition", "cell", "counts"],
+        transformer=_Syntax(),
+    )
+
+
+@cache
+def lexer() -> Lexer:
+    return Lexer(_grammar())
+
+
+@cache
+def _unreserved() -> frozenset[str]:
+    """The keywords that can also be names."""
+    words = (terminal for terminal in _grammar().terminals if terminal.pattern.value.isalpha())
+    return frozenset(word.name for word in words if word.pattern.value not in RESERVED)
+
+
+def parse(source: Source, start: str, tokens: Iterable[Token] | None = None) -> Any:
+    """What the grammar's rule `start` makes of the source, or of these tokens from it."""
+    parser = _grammar().parse_interactive("", start)
+    feed, unreserved, depth = parser.parser_state.feed_token, _unreserved(), 0
+    previous = token = end = Token("$END", "", len(source.plain.rstrip()), source)
+    try:
+        for token in lexer().tokens(source) if tokens is None else tokens:
+            kind = token.type
+            if kind == "LPAR":
+                if (depth := depth + 1) > MAX_NESTING:
+                    raise token.error(
+                        f"Parentheses nest more than {MAX_NESTING} deep. Write this more simply."
+                    )
+            elif kind == "RPAR":
+                depth -= 1
+            elif kind in unreserved and kind not in parser.choices() and "NAME" in parser.choices():
+                token.type = "NAME"
+            feed(token)  # type: ignore[arg-type]
+            previous = token
+        token = end
+        return feed(end, True)  # type: ignore[arg-type]
+    except UnexpectedToken as error:
+        raise syntax_error(previous, token, error.expected, depth + (token.type == "RPAR")) from None
