@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -15,8 +15,8 @@ THIN = 30
 """A rule with fewer rows is thin: its precision may be off by about 17 points."""
 MOSTLY = 0.5
 # A change counts if chance cannot explain it and it is this large: in a rate, in standard deviations of the
-# target, and as a factor of a rule's share of the rows.
-_RATE_CHANGE, _MEAN_CHANGE, _SHARE_CHANGE = 0.05, 0.25, 1.5
+# target, and as a factor of a rule's error or of its share of the rows.
+_RATE_CHANGE, _MEAN_CHANGE, _FACTOR = 0.05, 0.25, 1.5
 _Z = 1.959964
 
 Span = tuple[float, float]
@@ -36,6 +36,7 @@ class RuleFigures:
     """One rule on one sample of rows.
 
     Attributes:
+        rates: The share of each class that occurs among its rows.
         precision: The share of its rows that were predicted correctly; None if its outcome is no class.
         interval: The 95% confidence interval of `precision`, or of `mean` in regression.
         lift: `precision` over the rate of the same class in the whole sample.
@@ -46,6 +47,7 @@ class RuleFigures:
     rows: float
     share: float
     counts: tuple[float, ...]
+    rates: dict[Label, float] = field(default_factory=dict)
     precision: float | None = None
     interval: Span | None = None
     lift: float | None = None
@@ -74,6 +76,8 @@ def rule_figures(model: RuleModel, sample: Sample, positions: Sequence[int]) -> 
             found = replace(found, missing_share=share, missing_column=column or None)
         if predicted is None:
             return _with_mean(found, sample, position) if sample.means else found
+        pairs = zip(sample.scores.classes, counts, strict=True)
+        found = replace(found, rates={label: part / rows for label, part in pairs if part})
         if (label := predicted[position]) < 0:
             return found
         right = sample.right[position] if sample.right else counts[label]
@@ -119,15 +123,21 @@ def _weaker(outcome: Outcome, counted: RuleFigures, checked: RuleFigures) -> boo
         return high < counted.precision and checked.precision <= counted.precision - _RATE_CHANGE
     if checked.mean is None or checked.deviation is None or checked.rows < 5 or isinstance(outcome, str):
         return False
-    return not low <= outcome <= high and abs(checked.mean - outcome) > _MEAN_CHANGE * checked.deviation
+    if counted.mae is not None and checked.rows >= THIN and (checked.mae or 0) > _FACTOR * counted.mae:
+        return True
+    shift = abs(checked.mean - outcome)
+    beyond_chance = not (low <= outcome <= high or math.isclose(checked.mean, outcome))
+    return beyond_chance and shift > _MEAN_CHANGE * checked.deviation
+
+
+def _apart(old: Span | None, new: Span | None) -> bool:
+    return old is not None and new is not None and (old[1] < new[0] or new[1] < old[0])
 
 
 def volume_moved(before: RuleFigures, now: RuleFigures, n_before: float, n_now: float) -> bool:
     """Whether a rule's share of the rows changed by much, and by more than chance explains."""
-    old, new = wilson(before.rows, n_before), wilson(now.rows, n_now)
-    if old is None or new is None or not (old[1] < new[0] or new[1] < old[0]):
-        return False
-    return max(before.share, now.share) >= _SHARE_CHANGE * min(before.share, now.share)
+    apart = _apart(wilson(before.rows, n_before), wilson(now.rows, n_now))
+    return apart and max(before.share, now.share) >= _FACTOR * min(before.share, now.share)
 
 
 def stability_index(before: Sample, now: Sample) -> float:

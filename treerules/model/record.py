@@ -11,7 +11,7 @@ class CurvePoint:
     """One size that the learner considered, and its validated score (accuracy, or R² in regression)."""
 
     n_rules: int
-    n_conditions: int
+    n_conditions: int | None
     score: float | None
     parameter: float
     chosen: bool = False

@@ -47,7 +47,7 @@ def positive_class(
 
 def _needs_two_classes(model: RuleModel, name: str, classes: Sequence[Label]) -> str:
     what = "is a number" if model.schema.is_regression else f"has {len(classes)}"
-    return f"{option(name)} needs a target with two classes, and {model.schema.target.name} {what}. Leave it out."
+    return f"{option(name)} needs two classes, and {model.schema.target.name} {what}. Leave it out."
 
 
 @dataclass(frozen=True)

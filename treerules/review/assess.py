@@ -30,7 +30,7 @@ def assess(
     Args:
         data: The training rows, whole or in batches, free of class weights. None uses the stored counts.
         test: Rows that training never saw.
-        trials: Failing a test, the whole learner refitted, each time with the rows that were held out from it.
+        trials: Failing a test, refits of the whole learner, each with the rows that were held out from it.
         method: Where those rows came from, such as "5-fold cross-validation" or "test.csv".
     """
     assert model.training

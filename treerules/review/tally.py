@@ -56,51 +56,51 @@ class Tally:
         if self._errors:
             sample = self._errors.sample(self._weights)
         else:
-            classes: list[Label] = [
-                label for label, weights in self._by_label.items() if weights.any() or not only_seen
-            ]
-            if tuple(classes) != self.model.schema.classes:
-                classes.sort(key=lambda label: (isinstance(label, str), label))
+            classes = self._classes(only_seen)
             counts = np.column_stack([self._by_label[label] for label in classes])
             sample = sample_of_counts(self.model, classes, counts)
         return self._missing.added_to(sample)
 
+    def _classes(self, only_seen: bool) -> tuple[Label, ...]:
+        own = self.model.schema.classes
+        seen = {label for label, weights in self._by_label.items() if weights.any()}
+        # Rows of one label cannot tell which of the other outcomes are classes.
+        classes = seen if only_seen and len(seen) > 1 else seen.union(own)
+        return own if classes == set(own) else tuple(sorted(classes))
+
 
 class _Errors:
-    """Sums of regression errors. Each is taken about a nearby constant, so that large targets lose no digits."""
+    """Sums of regression errors. Each is about a nearby constant, so that large targets lose no digits."""
 
     def __init__(self, model: RuleModel) -> None:
         self._outcomes = model.outcomes.astype(np.float64)
-        self._sums = np.zeros((7, len(self._outcomes)))
-        known = has_counts(model)
-        self._guess = float(np.average(self._outcomes, weights=model.counts[:, 0])) if known else None
+        self._sums = np.zeros((8, len(self._outcomes)))
+        self._guess = _mean(self._outcomes, model.counts[:, 0]) if has_counts(model) else math.nan
+        self._origin = math.nan
 
     def add(self, data: Dataset, decided: Ints, predictions: Floats | None) -> None:
-        if not len(decided):
-            return
-        if self._guess is None:
-            self._guess = float(np.average(data.y, weights=data.weights))
+        if math.isnan(self._origin) and len(decided):
+            self._origin = float(data.y[0])
+            self._guess = _mean(data.y, data.weights) if math.isnan(self._guess) else self._guess
         with np.errstate(over="ignore", invalid="ignore"):
-            own, plain = data.y - self._outcomes[decided], data.y - self._guess
+            own, guessed, raw = data.y - self._outcomes[decided], data.y - self._guess, data.y - self._origin
             error = own if predictions is None else data.y - predictions
-            terms = (own, own**2, np.abs(error), error**2, plain, np.abs(plain), plain**2)
+            terms = (own, own**2, np.abs(error), error**2, np.abs(guessed), guessed**2, raw, raw**2)
             for sums, term in zip(self._sums, terms, strict=True):
                 sums += np.bincount(decided, term if data.weights is None else term * data.weights, len(sums))
 
     def sample(self, weights: Floats) -> Sample:
         with np.errstate(all="ignore"):
             shift, square, errors, *_ = self._sums / weights
-            _, _, mae, mse, plain, plain_mae, plain_mse = self._sums.sum(axis=1) / weights.sum()
-            variance = plain_mse - plain**2
+            _, _, mae, mse, guess_mae, guess_mse, raw, raw_square = self._sums.sum(axis=1) / weights.sum()
             scores = Scores(
                 n_rows=float(weights.sum()),
-                # A constant target leaves only rounding error as its variance.
-                r2=finite(1 - mse / variance) if variance > 1e-12 * plain_mse else None,
+                r2=finite(1 - mse / (raw_square - raw**2)),
                 mae=finite(mae),
                 rmse=finite(math.sqrt(mse)),
-                guess=None if self._guess is None else finite(self._guess),
-                baseline_mae=finite(plain_mae),
-                baseline_rmse=finite(math.sqrt(plain_mse)),
+                guess=finite(self._guess),
+                baseline_mae=finite(guess_mae),
+                baseline_rmse=finite(math.sqrt(guess_mse)),
             )
             deviations = np.sqrt(np.maximum(square - shift**2, 0))
         return Sample(
@@ -112,8 +112,13 @@ class _Errors:
         )
 
 
+def _mean(values: Floats, weights: Floats | None) -> float:
+    with np.errstate(over="ignore", invalid="ignore"):
+        return float(np.average(values, weights=weights))
+
+
 class _Missing:
-    """The rows that a missing value brings to a rule: it passed a test there, or alone failed an earlier rule."""
+    """Rows that a missing value brings to a rule, by passing its test or by failing an earlier rule's."""
 
     def __init__(self, model: RuleModel) -> None:
         self._model = model

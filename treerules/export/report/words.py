@@ -3,7 +3,8 @@
 import math
 
 from treerules.model.core import RuleModel
-from treerules.model.figures import current_assessment, other_outcomes
+from treerules.model.figures import current_assessment, other_outcomes, stability_index
+from treerules.model.notation import literal_text
 from treerules.model.record import Assessment, Sample, Scores
 from treerules.model.schema import Label, value_text
 
@@ -40,6 +41,10 @@ def score(value: float | None) -> str:
 
 def plural(number: float, noun: str) -> str:
     return f"{count(number)} {noun}{'' if number == 1 else 's'}"
+
+
+def rule_name(number: int) -> str:
+    return f"Rule {number}" if number else "ELSE"
 
 
 def commonest(scores: Scores) -> Label:
@@ -89,7 +94,7 @@ def score_lines(model: RuleModel, sample: Sample) -> list[str]:
     if scores.accuracy is not None:
         lines = [
             f"Accuracy {percent(scores.accuracy)}, against {percent(scores.baseline_accuracy)} "
-            f'for always guessing "{value_text(commonest(scores))}"',
+            f"for always guessing {literal_text(commonest(scores))}",
             f"Balanced accuracy {percent(scores.balanced_accuracy)}, "
             f"against {percent(scores.baseline_balanced_accuracy)}",
         ]
@@ -107,10 +112,21 @@ def other_outcome_lines(model: RuleModel, sample: Sample) -> list[str]:
         rates = ", ".join(f"{percent(part / rows)} {value_text(label)}" for label, part in largest if part)
         share = percent(rows / (sample.scores.n_rows or 1))
         lines.append(
-            f'"{value_text(outcome)}" is not a class, so accuracy leaves out its {plural(rows, "row")} ({share})'
-            + (f": {rates}" if rates else "")
+            f"{literal_text(outcome)} is not a class, so accuracy leaves out its {plural(rows, 'row')} "
+            + (f"({share}): {rates}" if rates else f"({share})")
         )
     return lines
+
+
+def stability_lines(assessment: Assessment) -> list[str]:
+    """How far new data has moved among the rules, by the bands that credit scoring uses."""
+    if not (assessment.kind == "data" and assessment.counted and assessment.checked):
+        return []
+    index = stability_index(assessment.counted, assessment.checked)
+    verdict = (
+        "much as" if index < 0.1 else "somewhat otherwise than" if index < 0.25 else "very differently from"
+    )
+    return [f"Population stability index {score(index)}: rows spread over the rules {verdict} before"]
 
 
 def summary_lines(model: RuleModel, assessment: Assessment | None = None) -> list[str]:
@@ -119,4 +135,5 @@ def summary_lines(model: RuleModel, assessment: Assessment | None = None) -> lis
     sample = assessment.checked or assessment.counted
     if sample is None:
         return [basis(model, assessment) + "."]
-    return [basis(model, assessment) + ":", *(f"  {line}" for line in score_lines(model, sample))]
+    lines = score_lines(model, sample) + stability_lines(assessment)
+    return [basis(model, assessment) + ":", *(f"  {line}" for line in lines)]

@@ -1,0 +1,41 @@
+"""The colours of classes. All are dark enough for text, and the first two differ without colour vision."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from treerules.export.report.shapes import ACCENT
+from treerules.export.report.words import percent
+from treerules.model.schema import Label, Outcome, value_text
+
+_COLOURS = (ACCENT, "#c2500f", "#14795a", "#8b46a8", "#8a6d00", "#0e7c94", "#b8336a", "#5d6f1a", "#7a4a32")
+_OTHER = "#6b7280"
+_MAX_SEGMENTS = 8
+
+
+@dataclass(frozen=True)
+class Segment:
+    """One class's part of a bar."""
+
+    share: float
+    colour: str
+    text: str
+
+
+class Palette:
+    def __init__(self, classes: Sequence[Label], positive: Label | None) -> None:
+        ordered = sorted(classes, key=lambda label: label == positive)
+        self.colours = {value_text(label): _COLOURS[i % len(_COLOURS)] for i, label in enumerate(ordered)}
+
+    def colour(self, outcome: Outcome) -> str:
+        return self.colours.get(value_text(outcome), _OTHER) if self.colours else ACCENT
+
+    def bar(self, classes: Sequence[Label], counts: Sequence[float]) -> list[Segment]:
+        """The largest classes, in the order of `classes`. Empty in regression, or with no rows."""
+        total = sum(counts)
+        present = [place for place in range(len(classes)) if counts[place] > 0]
+        largest = sorted(sorted(present, key=lambda place: -counts[place])[:_MAX_SEGMENTS])
+        shares = [(classes[place], counts[place] / total) for place in largest]
+        return [
+            Segment(share, self.colour(label), f"{value_text(label)} {percent(share)}")
+            for label, share in shares
+        ]
