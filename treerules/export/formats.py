@@ -38,6 +38,7 @@ class Format:
 _SQL_OPTIONS = ("dialect", "table", "form", "view", "rule", "probabilities", "fingerprint", "columns")
 _ONNX_OPTIONS = ("matrix", "all_columns")
 _REPORT_OPTIONS = ("positive", "title")
+_RISK_OPTIONS = {"positive", "cutoff"}
 FORMATS = {
     ".rules": Format("rule_text", "to_rules", is_untouched=text_is_untouched),
     ".json": Format("model_json", "to_json"),
@@ -59,22 +60,39 @@ def save(
     model: RuleModel, path: str | os.PathLike[str], *, force: bool = False, **options: Any
 ) -> list[Path]:
     """Write the format that the suffix names, and return the files written."""
-    return _save(model, [Path(path)], force, options)
+    return save_all(model, [Path(path)], force=force, **options)
 
 
 def save_folder(
     model: RuleModel, folder: str | os.PathLike[str], *, force: bool = False, **options: Any
 ) -> list[Path]:
     """Write all of `FOLDER_FILES`, or none of them."""
-    return _save(model, folder_paths(folder), force, options)
+    return save_all(model, folder_paths(folder), force=force, **options)
+
+
+def save_all(model: RuleModel, paths: Iterable[Path], *, force: bool = False, **options: Any) -> list[Path]:
+    """Write every file or none. Each writer gets its own options; `positive` and `cutoff` apply to all."""
+    formats, given = check_outputs(paths, force=force, **options), _given(options)
+    if given.keys() & _RISK_OPTIONS:
+        from treerules.model.risk import with_risk
+
+        model = with_risk(model, given.get("positive"), given.get("cutoff"))
+    write_files({path: format.write(model, given) for path, format in formats.items()})
+    return list(formats)
 
 
 def folder_paths(folder: str | os.PathLike[str]) -> list[Path]:
     return [Path(folder, name) for name in FOLDER_FILES]
 
 
+def output_paths(output: str | os.PathLike[str]) -> list[Path]:
+    """The files that an output stands for: itself or, if it is a folder or ends with a slash, the usual six."""
+    is_folder = os.fspath(output).endswith(("/", os.sep)) or os.path.isdir(output)
+    return folder_paths(output) if is_folder else [Path(output)]
+
+
 def check_outputs(paths: Iterable[Path], *, force: bool = False, **options: Any) -> dict[Path, Format]:
-    """Refuse what saving would refuse, so that a command can stop before its work. Gives each file's format."""
+    """Each file's format. Refuses what saving would, so that a command can stop before its work."""
     formats = {path: _format_of(path) for path in paths}
     given = _given(options)
     if given.pop("feed", False):
@@ -82,19 +100,13 @@ def check_outputs(paths: Iterable[Path], *, force: bool = False, **options: Any)
         if not graphs:
             raise TreerulesError(f"{option('feed')} applies only to .onnx files. Leave it out.")
         formats |= {path.with_name(f"{path.stem}_feed.py"): _FEED for path in graphs}
-    for name in given:
+    for name in sorted(given.keys() - _RISK_OPTIONS):
         if not any(name in format.options for format in formats.values()):
             raise _does_not_apply(name)
     for path, format in formats.items():
         if not force and format.is_untouched and path.is_file():
             _refuse_if_edited(path, format.is_untouched)
     return formats
-
-
-def _save(model: RuleModel, paths: list[Path], force: bool, options: Mapping[str, Any]) -> list[Path]:
-    formats = check_outputs(paths, force=force, **options)
-    write_files({path: format.write(model, _given(options)) for path, format in formats.items()})
-    return list(formats)
 
 
 def _given(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """A model as rule text. Nothing in it depends on how the model was made, so it survives being read back."""
 
+import re
 from collections.abc import Iterable
 
 from treerules.export.checksums import BLANK, sealed_text
@@ -11,6 +12,7 @@ from treerules.model.rule import Rule
 from treerules.model.schema import Column, Kind, Value
 
 _WIDTH = 110
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f]")
 
 
 def to_rules(model: RuleModel) -> str:
@@ -18,12 +20,15 @@ def to_rules(model: RuleModel) -> str:
     text = render(
         "model.rules.jinja",
         remark=REMARK,
-        legend=legend(phrases),
-        note=_comments(model.note),
+        legend=_legend(phrases),
+        note=comment_lines(model.note),
         stamp=stamp(model),
         checksum=BLANK,
         declarations=declarations(phrases),
-        rules=[[*_comments(rule.note), *rule_lines(phrases, rule, counts=True)] for rule in model.rules],
+        rules=[
+            [*comment_lines(rule.note), *rule_lines(phrases, rule, phrases.counts(rule))]
+            for rule in model.rules
+        ],
     )
     return sealed_text(text)
 
@@ -32,7 +37,7 @@ def stamp(model: RuleModel) -> str:
     return f'FORMAT {FORMAT_VERSION}  FINGERPRINT "{model.fingerprint}"'
 
 
-def legend(phrases: Phrases) -> list[str]:
+def _legend(phrases: Phrases) -> list[str]:
     """What a reader must know to follow these rules by eye."""
     lines = ["The first rule that matches decides. A comparison on a missing value is false."]
     if phrases.missing_as:
@@ -78,10 +83,10 @@ def _idle_stand_ins(phrases: Phrases, column: Column) -> list[str]:
     return clauses
 
 
-def rule_lines(phrases: Phrases, rule: Rule, *, counts: bool) -> list[str]:
+def rule_lines(phrases: Phrases, rule: Rule, figures: str) -> list[str]:
     outcome = f"{name_text(phrases.schema.target.name)} = {phrases.outcome(rule.outcome)}"
-    if counts and rule.counts is not None:
-        outcome += f"  [{phrases.counts(rule)}]"
+    if figures:
+        outcome += f"  [{figures}]"
     if rule.is_else:
         return [f"ELSE {outcome}"]
     label = f"RULE {rule.number}: "
@@ -107,5 +112,6 @@ def _wrapped(pieces: list[str], indent: str) -> list[str]:
     return lines
 
 
-def _comments(note: str) -> list[str]:
-    return [f"# {line}".rstrip() for line in note.strip().splitlines()]
+def comment_lines(note: str) -> list[str]:
+    """A control character would act on a terminal, so it becomes a space."""
+    return [f"# {_CONTROL.sub(' ', line)}".rstrip() for line in note.strip().splitlines()]

@@ -5,7 +5,7 @@ from treerules.errors import TreerulesError
 MAX_TEXT_BYTES = 32 * 2**20
 MAX_JSON_BYTES = 128 * 2**20
 MAX_WORKBOOK_BYTES = 128 * 2**20  # Unpacked.
-MAX_CELLS = 20_000_000
+MAX_CELLS = 5_000_000
 MAX_NESTING = 100
 # For each rule, once its ORs are multiplied out.
 MAX_ALTERNATIVES = 10_000

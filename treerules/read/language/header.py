@@ -26,8 +26,8 @@ class Header:
         self.missing_as: set[str] = set()
         self.other_as: set[str] = set()
         self.spelling = Spelling()
-        self._columns: dict[str, Column] = {}
-        self._target: Column | None = None
+        self.columns: dict[str, Column] = {}
+        self.target: Column | None = None
         # Declared with no list of categories, so they have those that the rules name.
         self._unlisted: set[tuple[str, str]] = set()
         for statement in statements:
@@ -48,8 +48,8 @@ class Header:
             self._set(declaration.start, declaration.name)
             if column.kind.is_time:
                 raise declaration.kind[0].error("A target is number, text, integer or boolean.")
-            self._target = column
-        elif self._columns.setdefault(column.name, column) is not column:
+            self.target = column
+        elif self.columns.setdefault(column.name, column) is not column:
             raise declaration.name.error(f"{name_text(column.name)} is declared twice. Remove one line.")
 
     def _column(self, declaration: Declaration) -> Column:
@@ -94,22 +94,22 @@ class Header:
         by_name: dict[str, list[Test]] = {}
         for test in tests:
             by_name.setdefault(name_of(test.name), []).append(test)
-        columns = dict(self._columns)
+        columns = dict(self.columns)
         for name, own in by_name.items():
             values = [value for test in own for value in test.values]
             if name not in columns:
                 self._allow_undeclared(own[0].name)
                 columns[name] = Column(name, _implied_kind(values))
-            if name not in self._columns or ("COLUMN", name) in self._unlisted:
+            if name not in self.columns or ("COLUMN", name) in self._unlisted:
                 columns[name] = _with_named_categories(columns[name], values)
         return Schema(tuple(columns.values()), self._checked_target(drafts))
 
     def _allow_undeclared(self, token: Token) -> None:
         """An exported header lists every column. One typed by hand may list only some."""
         name = name_of(token)
-        if "FORMAT" in self.settings or self.spelling.meant("", name, tuple(self._columns)):
+        if "FORMAT" in self.settings or self.spelling.meant("", name, tuple(self.columns)):
             raise token.error(
-                f"{unknown_column(name, self._columns)} To use a new column, declare it in the header, "
+                f"{unknown_column(name, self.columns)} To use a new column, declare it in the header, "
                 f"as in: COLUMN {name_text(name)} number"
             )
 
@@ -119,7 +119,7 @@ class Header:
         if task and wanted not in ("classification", "regression"):
             raise task.error("Write TASK classification or TASK regression.")
         outcomes = list({draft.outcome.text: draft.outcome for draft in drafts}.values())
-        target = self._target or Column(name_of(drafts[0].target), _target_kind(outcomes, wanted))
+        target = self.target or Column(name_of(drafts[0].target), _target_kind(outcomes, wanted))
         if task and (wanted == "regression") != (target.kind is Kind.NUMBER):
             raise task.error(
                 f"The target is {target.kind}, which does not fit this task. "
@@ -129,7 +129,7 @@ class Header:
             if name_of(draft.target) != target.name:
                 name = name_text(target.name)
                 raise draft.target.error(f"Every rule must decide the same target. Write {name} here.")
-        if self._target is None or ("TARGET", target.name) in self._unlisted:
+        if self.target is None or ("TARGET", target.name) in self._unlisted:
             own = [
                 token
                 for token in outcomes

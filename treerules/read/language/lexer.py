@@ -41,3 +41,9 @@ class Lexer:
             if kind == "NAME" or kind == UNKNOWN:
                 kind = fixed.get(plain[begin:end].upper(), kind)
             yield Token(kind, text[begin:end], begin, source)
+
+    def token_at(self, source: Source, start: int) -> Token | None:
+        """The next token, for text in which `#` begins no comment."""
+        token = next(self.tokens(source, start), None)
+        comments, source.comments = source.comments, []
+        return comments[0] if comments else token

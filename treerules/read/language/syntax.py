@@ -34,9 +34,11 @@ class Source:
         after = self.text[at : at + len(self.plain[at : at + _CONTEXT].partition("\n")[0])]
         before, after = _printable("..." * (at - start > _CONTEXT) + before), _printable(after)
         line = self.plain.count("\n", 0, at) + 1
-        place = self.name if self.is_cell else f"{self.name}, line {line}, column {at - start + 1}"
         excerpt = f"\n  {before}{after}\n  {' ' * _width(before)}^" if self.text else ""
-        return TreerulesError(f"{place}: {message}{excerpt}")
+        return TreerulesError(f"{self.place(line, at - start + 1)}: {message}{excerpt}")
+
+    def place(self, line: int, column: int) -> str:
+        return self.name if self.is_cell else f"{self.name}, line {line}, column {column}"
 
 
 def _printable(text: str) -> str:

@@ -1,0 +1,67 @@
+"""`treerules export`: a model in another format."""
+
+import sys
+from typing import Annotated, Any
+
+import typer
+
+from treerules.cli.shared import Force, ModelPath, load_model, refuse_overwriting
+
+_OUTPUT = (
+    "The file to write: .rules .json .py .sql .onnx .html .xlsx .md .svg or .dot. "
+    "Give it again for several, or end it with / for a folder of the usual six."
+)
+_DIALECTS = "duckdb (default), sqlite, postgres, mysql, spark, clickhouse, sqlserver, oracle, snowflake, bigquery, trino"
+
+
+def _text(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help)
+
+
+def export(
+    model: ModelPath,
+    outputs: Annotated[list[str], typer.Option("--output", "-o", metavar="FILE", help=_OUTPUT)],
+    dialect: Annotated[str | None, _text("NAME", f"SQL: {_DIALECTS}.")] = None,
+    table: Annotated[str | None, _text("NAME", "SQL: the table to read, `data` by default.")] = None,
+    form: Annotated[
+        str | None, _text("NAME", "SQL: select (default), view, expression, dbt or where.")
+    ] = None,
+    view: Annotated[str | None, _text("NAME", "SQL: create a view of this name.")] = None,
+    rule: Annotated[int | None, _text("N", "SQL: write the WHERE clause of this rule's rows.")] = None,
+    column: Annotated[
+        list[str] | None, _text("MODEL=TABLE", "SQL: the table's name for a column. Give it once for each.")
+    ] = None,
+    probabilities: Annotated[bool, typer.Option("--probabilities", help="SQL: add class rates.")] = False,
+    fingerprint: Annotated[bool, typer.Option("--fingerprint", help="SQL: add it as a column.")] = False,
+    matrix: Annotated[bool, typer.Option("--matrix", help="ONNX: one input for all the columns.")] = False,
+    all_columns: Annotated[
+        bool, typer.Option("--all-columns", help="ONNX: inputs for unused columns too.")
+    ] = False,
+    feed: Annotated[
+        bool, typer.Option("--feed", help="ONNX: also write NAME_feed.py, to build inputs.")
+    ] = False,
+    title: Annotated[str | None, _text("TEXT", "Report: its title.")] = None,
+    positive: Annotated[str | None, _text("CLASS", "Of two classes, the one whose rate is the risk.")] = None,
+    cutoff: Annotated[float | None, _text("RATE", "Predict that class from this rate of it on.")] = None,
+    force: Force = False,
+) -> None:
+    """Write a model as rules, JSON, Python, SQL, ONNX, a report, a workbook or a drawing.
+
+    Example: treerules export out/model.rules -o score.sql --dialect postgres --table customers
+    """
+    from treerules.export.formats import output_paths, save_all
+
+    paths = [path for output in outputs for path in output_paths(output)]
+    refuse_overwriting(paths, [model])
+    loaded = load_model(model)
+    options: dict[str, Any] = {
+        "dialect": dialect, "table": table, "form": form, "view": view, "rule": rule,
+        "probabilities": probabilities, "fingerprint": fingerprint, "title": title,
+        "matrix": matrix, "all_columns": all_columns, "feed": feed,
+    }
+    if column:
+        from treerules.export.sql import column_mapping
+
+        options["columns"] = column_mapping(column, known=loaded.schema.positions)
+    for path in save_all(loaded, paths, force=force, positive=positive, cutoff=cutoff, **options):
+        print(f"Wrote {path}", file=sys.stderr)

@@ -1,0 +1,93 @@
+"""A model as `treerules show` prints it: the rules and their figures, without a rule file's header."""
+
+from textwrap import indent
+
+from treerules.export.phrases import Phrases, rows_text
+from treerules.export.rule_text import comment_lines, rule_lines
+from treerules.model.core import RuleModel
+from treerules.model.notation import literal_text, name_text
+from treerules.model.rule import Rule
+
+
+def to_listing(model: RuleModel, top: int | None = None) -> str:
+    """With `top`, only that many rules: those with the most support, in their own order."""
+    phrases, rules = Phrases(model), _largest(model, top)
+    total = sum(rule.support or 0 for rule in model.rules)
+    blocks = ["\n".join([*comment_lines(model.note), _title(model)])]
+    for rule in rules:
+        lines = rule_lines(phrases, rule, _figures(phrases, rule, total))
+        blocks.append("\n".join([*comment_lines(rule.note), *lines]))
+    if len(rules) < len(model.rules):
+        blocks.append(f"These are {len(rules)} of the rules, {'the largest' if total else 'the first'} ones.")
+    if clauses := _clauses(model, phrases):
+        blocks.append("Missing values and categories never seen:\n" + indent("\n".join(clauses), "  "))
+    if model.stale_counts:
+        blocks.append(
+            "The rules were edited since they were counted. Recount them with `treerules evaluate`."
+        )
+    if not model.has_else:
+        blocks.append("There is no ELSE.")
+    return "\n\n".join(blocks)
+
+
+def model_summary(model: RuleModel, top: int | None = None) -> dict[str, object]:
+    """The same as JSON values. Each rule's conditions are complete, with no stand-in."""
+    phrases, schema = Phrases(model.schema), model.schema
+    return {
+        "target": schema.target.name,
+        "task": schema.task,
+        "classes": list(schema.classes),
+        "fingerprint": model.fingerprint,
+        "n_rules": model.n_rules,
+        "n_conditions": model.n_conditions,
+        "columns": [{"name": column.name, "kind": str(column.kind)} for column in model.inputs],
+        "note": model.note,
+        "stale_counts": bool(model.stale_counts),
+        "rules": [
+            {
+                "number": rule.number,
+                "if": None if rule.is_else else phrases.rule(rule),
+                "outcome": rule.outcome,
+                "support": rule.support,
+                "precision": phrases.precision(rule),
+                "counts": rule.counts and list(rule.counts),
+                "note": rule.note,
+            }
+            for rule in _largest(model, top)
+        ],
+    }
+
+
+def _largest(model: RuleModel, top: int | None) -> list[Rule]:
+    kept = {rule.number for rule in sorted(model.rules, key=lambda rule: -(rule.support or 0))[:top]}
+    return [rule for rule in model.rules if rule.number in kept]
+
+
+def _title(model: RuleModel) -> str:
+    n_rules, n_conditions = model.n_rules, model.n_conditions
+    return (
+        f"{n_rules:,} rule{'s' * (n_rules != 1)} for {name_text(model.schema.target.name)}, "
+        f"{n_conditions:,} condition{'s' * (n_conditions != 1)}, fingerprint {model.fingerprint}. "
+        "The first rule that matches decides."
+    )
+
+
+def _figures(phrases: Phrases, rule: Rule, total: float) -> str:
+    if rule.support is None:
+        return ""
+    if not rule.support:
+        return "no rows"
+    text = f"support {rows_text(rule.support)} ({rule.support / total:.1%})"
+    precision = phrases.precision(rule)
+    return text if precision is None else f"{text}, precision {precision:.1%}"
+
+
+def _clauses(model: RuleModel, phrases: Phrases) -> list[str]:
+    stand_ins, lines = phrases.stand_ins, []
+    for column in model.inputs:
+        codes = ", ".join(map(literal_text, column.missing_codes))
+        if clauses := " ".join(
+            filter(None, [codes and f"MISSING CODES ({codes})", stand_ins.get(column.name)])
+        ):
+            lines.append(f"{name_text(column.name)} {clauses}")
+    return lines

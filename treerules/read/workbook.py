@@ -1,0 +1,233 @@
+"""An Excel decision table to a model."""
+
+import re
+from dataclasses import dataclass
+
+from treerules.errors import TreerulesError
+from treerules.feedback import note
+from treerules.model.core import RuleModel
+from treerules.model.notation import COUNTS, HEADER_SHEET, HEADINGS, NOTES, RULE, RULES_SHEET, name_text
+from treerules.model.schema import Column
+from treerules.read.cells import cell_text, condition_cell, outcome_cell
+from treerules.read.language.assembly import assemble, joined
+from treerules.read.language.header import Header, unknown_column
+from treerules.read.language.literals import name_of, value_of
+from treerules.read.language.parser import group, lexer, parse
+from treerules.read.language.syntax import Draft, Node, Source, Test, Token
+from treerules.read.rule_text import parse_statements
+from treerules.read.sheets import Formula, Sheet, cell_name, read_sheets
+
+_OUTCOME = "outcome"
+
+
+def from_workbook(content: bytes, source: str = "the workbook") -> RuleModel:
+    """The model that the bytes of an `.xlsx` file hold. Errors call it `source`."""
+    rules, columns = read_sheets(content, source, (RULES_SHEET, HEADER_SHEET))
+    lines = _Lines(source, columns)
+    statements = parse_statements(lines)
+    for statement in statements:
+        if isinstance(statement, Draft):
+            raise statement.start.error(f"Rules belong on the {RULES_SHEET} sheet.")
+    header = Header(statements)
+    if header.target is None:
+        raise lines.error(0, "The TARGET line is gone. Copy this sheet from a fresh export.")
+    table = _Table(source, rules, header, header.target)
+    remarks = joined(comment.text[1:].removeprefix(" ") for comment in lines.comments)
+    return assemble(header, table.read(), table.nodes, remarks)
+
+
+def _place(source: str, sheet: Sheet, row: int, column: int) -> str:
+    return f"{source}, cell {sheet.name}!{cell_name(row, column)}"
+
+
+class _Lines(Source):
+    """A rule file's header, with one line in each row of a sheet's first column."""
+
+    def __init__(self, source: str, sheet: Sheet) -> None:
+        self._places = [_place(source, sheet, row, 0) for row in sheet.rows] or [_place(source, sheet, 0, 0)]
+        cells = zip(self._places, sheet.rows.values(), strict=False)
+        super().__init__(
+            source, "\n".join(" ".join(cell_text(row.get(0, ""), at).splitlines()) for at, row in cells)
+        )
+
+    def place(self, line: int, column: int) -> str:
+        return self._places[line - 1]
+
+
+@dataclass
+class _Row:
+    start: Token
+    is_else: bool
+    number: Token | None
+    tests: list[Node]
+    outcome: Token | None
+
+
+class _Table:
+    """The sheet of rules. Each distinct cell of a column is parsed once."""
+
+    def __init__(self, source: str, sheet: Sheet, header: Header, target: Column) -> None:
+        self.source, self.sheet, self.header, self.target = source, sheet, header, target
+        self.nodes: list[Node] = []
+        self._tests: dict[tuple[int, type, object], Node | None] = {}
+        self._outcomes: dict[tuple[type, object], Token] = {}
+        self._features: dict[int, Column] = {}
+        self._special: dict[str, int] = {}
+        self._top = self._heading_row()
+        self._read_headings()
+
+    def _at(self, row: int, column: int) -> str:
+        return _place(self.source, self.sheet, row, column)
+
+    def _heading_row(self) -> int:
+        """People put a title above a table."""
+        for row, cells in self.sheet.rows.items():
+            if any(str(value).strip().casefold() == RULE.casefold() for value in cells.values()):
+                return row
+        raise TreerulesError(f'{self._at(0, 0)}: The headings are gone. The first should be "{RULE}".')
+
+    def _read_headings(self) -> None:
+        headings = self.sheet.rows[self._top]
+        filled = {
+            column: row
+            for row, cells in reversed(self.sheet.rows.items())
+            if row > self._top
+            for column in cells
+        }
+        for column in sorted(filled.keys() | headings.keys()):
+            if column not in headings:
+                raise TreerulesError(
+                    f"{self._at(filled[column], column)}: This cell has no heading above it. Move or clear it."
+                )
+            place = self._at(self._top, column)
+            meaning = self._meaning(cell_text(headings[column], place), place, column in filled)
+            if isinstance(meaning, Column):
+                self._features[column] = meaning
+            elif meaning and self._special.setdefault(meaning, column) != column:
+                raise TreerulesError(f"{place}: This heading is there twice. Remove one of the columns.")
+        for needed, heading in ((RULE, RULE), (_OUTCOME, self.target.name)):
+            if needed not in self._special:
+                raise TreerulesError(
+                    f'{self._at(self._top, 0)}: No column has the heading "{heading}". Put it back.'
+                )
+        for (first_row, first_column), (last_row, last_column) in self.sheet.merged:
+            logic = (*self._features, self._special[RULE], self._special[_OUTCOME])
+            if last_row > self._top and any(first_column <= column <= last_column for column in logic):
+                raise TreerulesError(
+                    f"{self._at(first_row, first_column)}: These cells are merged, so only the first holds a value. "
+                    "Unmerge them, and fill each one."
+                )
+
+    def _meaning(self, heading: str, place: str, is_filled: bool) -> Column | str | None:
+        """A feature, one of `HEADINGS`, the outcome, or None for a column to pass over."""
+        columns = self.header.columns
+        special = {name.casefold(): name for name in HEADINGS}
+        if heading.casefold() in special:
+            return special[heading.casefold()]
+        if heading == self.target.name or (re.match(r"(?i:then\s)", heading) and heading not in columns):
+            return _OUTCOME
+        token = lexer().token_at(Source(place, heading, is_cell=True), 0)
+        name = name_of(token) if token and token.type == "NAME" and token.text == heading else heading
+        if name in columns:
+            return columns[name]
+        if heading.startswith("#") or not is_filled:
+            return None
+        raise TreerulesError(
+            f"{place}: {unknown_column(name, [*columns, self.target.name])} To use a new column, list it on the "
+            f"{HEADER_SHEET} sheet, as in: COLUMN {name_text(name)} number. For remarks, begin the heading with #."
+        )
+
+    def read(self) -> list[Draft]:
+        drafts: list[Draft] = []
+        notes: list[str] = []
+        for position, cells in self.sheet.rows.items():
+            if position <= self._top:
+                continue
+            remark = cells.get(self._special.get(NOTES, -1), "")
+            notes.append(
+                cell_text(
+                    "" if isinstance(remark, Formula) else remark,
+                    self._at(position, self._special.get(NOTES, 0)),
+                )
+            )
+            row = self._row(position, cells)
+            if row.is_else or row.number or row.tests or row.outcome:
+                draft = self._add(row, position, drafts)
+                draft.notes += [text for text in notes if text and text not in draft.notes]
+                notes = []
+                if draft.counts is None and (column := self._special.get(COUNTS)) in cells:
+                    place = self._at(position, column)
+                    draft.counts = parse(
+                        Source(place, cell_text(cells[column], place), is_cell=True), "counts"
+                    )
+        if not drafts:
+            raise TreerulesError(f"{self._at(self._top + 1, 0)}: There is no rule. Add a row.")
+        drafts[-1].notes += filter(None, notes)
+        return drafts
+
+    def _row(self, position: int, cells: dict[int, object]) -> _Row:
+        place = self._at(position, self._special[RULE])
+        label = Source(place, cell_text(cells.get(self._special[RULE], ""), place), is_cell=True)
+        start, is_else = Token("RULE", label.text, 0, label), label.plain.upper() in ("ELSE", "0")
+        number = None
+        if label.text and not is_else:
+            if not (match := re.fullmatch(r"(?i:rule\s*)?([0-9]{1,12}):?", label.plain)):
+                raise start.error("Write a rule's number here, or ELSE, or nothing.")
+            number = Token("VALUE", str(int(match[1])), 0, label)
+        found = (
+            self._test(position, column, value) for column, value in cells.items() if column in self._features
+        )
+        tests = [test for test in found if test is not None]
+        return _Row(start, is_else, number, tests, self._outcome(position, cells))
+
+    def _test(self, row: int, column: int, value: object) -> Node | None:
+        key = (column, type(value), str(value))
+        if key not in self._tests:
+            feature = self._features[column]
+            source, self._tests[key] = condition_cell(
+                value, feature, self._at(row, column), self.header.spelling
+            )
+            for node in source.nodes.values():
+                if isinstance(node, Test) and name_of(node.name) != feature.name:
+                    raise node.name.error(
+                        f"This column is about {name_text(feature.name)}. Leave the name out."
+                    )
+            self.nodes.extend(source.nodes.values())
+        return self._tests[key]
+
+    def _outcome(self, row: int, cells: dict[int, object]) -> Token | None:
+        column = self._special[_OUTCOME]
+        if column not in cells:
+            return None
+        key = (type(cells[column]), str(cells[column]))
+        if key not in self._outcomes:
+            self._outcomes[key] = outcome_cell(cells[column], self.target, self._at(row, column))
+        return self._outcomes[key]
+
+    def _add(self, row: _Row, position: int, drafts: list[Draft]) -> Draft:
+        """The rule that the row begins or, if it has the number of the row above, adds an alternative to."""
+        outcome_place = self._at(position, self._special[_OUTCOME])
+        if drafts and row.number and drafts[-1].number and drafts[-1].number.text == row.number.text:
+            draft = drafts[-1]
+            if row.outcome and value_of(row.outcome) != value_of(draft.outcome):
+                raise TreerulesError(
+                    f"{outcome_place}: The rows of rule {row.number.text} have different outcomes. "
+                    "Make them the same, or clear this row's number to make it a rule of its own."
+                )
+        elif row.outcome is None:
+            raise TreerulesError(
+                f"{outcome_place}: This rule has no outcome. Pick one, or delete the whole row."
+            )
+        else:
+            target = Token("NAME", name_text(self.target.name), 0, row.start.source)
+            drafts.append(draft := Draft(row.start, row.number, [], target, row.outcome, None))
+        if position in self.sheet.hidden:
+            note(f"Row {position + 1} of {self.source} is hidden, and still counts. Delete it to remove it.")
+        if row.is_else and row.tests:
+            raise row.start.error("ELSE takes every row that is left, so it has no conditions. Clear them.")
+        if not row.is_else:
+            if not row.tests:
+                note(f"Row {position + 1} of {self.source} has no condition, so it matches everything.")
+            draft.branches.append(group("AND", row.tests, row.start))
+            self.nodes.append(draft.branches[-1])
+        return draft
