@@ -54,11 +54,11 @@
     const value = values[test.field];
     const isOther = value === field.choices.length && !(field.kind in EXAMPLES);
     const typed = field.input.selectedOptions?.[0].text ?? field.input.value;
-    const standIn = field.standIn && (value === null || isOther) ? ` (${field.standIn})` : "";
+    const standIn = value === null ? field.missingAs : isOther && field.otherAs;
     const item = add(list, "li");
     add(item, "b", passed ? "✓ " : "✗ ", passed ? "good" : "bad");
     item.append(prefix + test.text);
-    add(item, "small", `${field.name} is ${value === null ? "missing" : typed}${standIn}`);
+    add(item, "small", `${field.name} is ${value === null ? "missing" : typed}${standIn ? `, which counts as ${standIn}` : ""}`);
   }
 
   function explain(rule, passed, earlier, values) {

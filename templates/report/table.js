@@ -39,7 +39,11 @@
     filter();
   }
 
-  for (const header of table.querySelectorAll("th[data-column]")) header.addEventListener("click", () => sort(header));
+  for (const header of table.querySelectorAll("th[data-column]")) {
+    // Not a button, whose text Chromium leaves out of a header that repeats on paper.
+    header.addEventListener("click", () => sort(header));
+    header.addEventListener("keydown", (event) => event.key === "Enter" && sort(header));
+  }
   search.addEventListener("input", filter);
   onlyFlagged.addEventListener("change", filter);
   // A link to a rule must find it, even if a search had hidden it.

@@ -105,8 +105,8 @@ def test_table_sorts_and_searches_and_names_stay_text(browse):
     model = random_list(1)
     model = replace(model, logic=(replace(model.rules[0], outcome=attack, note=attack), *model.rules[1:]))
     act = """(page) => {
-      const shown = () => [...page.querySelectorAll("#rule-table tbody tr:not([hidden])")].map((row) => row.id);
-      [...page.querySelectorAll("th button")].find((button) => button.textContent === "Rows").click();
+      const shown = () => [...page.querySelectorAll("tr[id]:not([hidden])")].map((row) => row.id);
+      [...page.querySelectorAll("th")].find((header) => header.textContent === "Rows").click();
       const sorted = shown(), status = page.getElementById("status").textContent;
       type(page.getElementById("search"), "ONERROR img");
       const fits = page.documentElement.scrollWidth <= page.documentElement.clientWidth;

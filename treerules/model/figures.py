@@ -17,6 +17,8 @@ MOSTLY = 0.5
 # A change counts if chance cannot explain it and it is this large: in a rate, in standard deviations of the
 # target, and as a factor of a rule's error or of its share of the rows.
 _RATE_CHANGE, _MEAN_CHANGE, _FACTOR = 0.05, 0.25, 1.5
+# Below this many rows, the normal interval of a mean is far too narrow to flag a rule by.
+_FEW = 10
 _Z = 1.959964
 
 Span = tuple[float, float]
@@ -116,28 +118,29 @@ def flags(outcome: Outcome, counted: RuleFigures | None, checked: RuleFigures | 
 
 
 def _weaker(outcome: Outcome, counted: RuleFigures, checked: RuleFigures) -> bool:
-    if checked.interval is None or counted.rows <= 0:
-        return False
-    low, high = checked.interval
     if counted.precision is not None and checked.precision is not None:
-        return high < counted.precision and checked.precision <= counted.precision - _RATE_CHANGE
-    if checked.mean is None or checked.deviation is None or checked.rows < 5 or isinstance(outcome, str):
+        fell = checked.precision <= counted.precision - _RATE_CHANGE
+        return fell and _surely_below((checked.precision, checked.rows), (counted.precision, counted.rows))
+    if checked.mean is None or not checked.interval or checked.rows < _FEW or isinstance(outcome, str):
         return False
     if counted.mae is not None and checked.rows >= THIN and (checked.mae or 0) > _FACTOR * counted.mae:
         return True
-    shift = abs(checked.mean - outcome)
+    low, high = checked.interval
     beyond_chance = not (low <= outcome <= high or math.isclose(checked.mean, outcome))
-    return beyond_chance and shift > _MEAN_CHANGE * checked.deviation
+    return beyond_chance and abs(checked.mean - outcome) > _MEAN_CHANGE * (checked.deviation or 0)
 
 
-def _apart(old: Span | None, new: Span | None) -> bool:
-    return old is not None and new is not None and (old[1] < new[0] or new[1] < old[0])
+def _surely_below(lower: tuple[float, float], higher: tuple[float, float]) -> bool:
+    """Whether Newcombe's 95% interval for the gap between two rates, each with its rows, excludes 0."""
+    (small, n_small), (large, n_large) = lower, higher
+    below, above = wilson(small * n_small, n_small), wilson(large * n_large, n_large)
+    return bool(below and above and large - small > math.hypot(below[1] - small, large - above[0]))
 
 
 def volume_moved(before: RuleFigures, now: RuleFigures, n_before: float, n_now: float) -> bool:
     """Whether a rule's share of the rows changed by much, and by more than chance explains."""
-    apart = _apart(wilson(before.rows, n_before), wilson(now.rows, n_now))
-    return apart and max(before.share, now.share) >= _FACTOR * min(before.share, now.share)
+    lower, higher = sorted([(before.share, n_before), (now.share, n_now)])
+    return higher[0] >= _FACTOR * lower[0] and _surely_below(lower, higher)
 
 
 def stability_index(before: Sample, now: Sample) -> float:
@@ -146,6 +149,14 @@ def stability_index(before: Sample, now: Sample) -> float:
     sizes = sizes[:, sizes.sum(axis=0) > 0]
     old, new = np.where(sizes > 0, sizes, 0.5) / sizes.sum(axis=1, keepdims=True)
     return float(((new - old) * np.log(new / old)).sum())
+
+
+def missing_share(model: RuleModel, sample: Sample, label: Label) -> float:
+    """Of all the rows that are predicted to be of this class, the share that a missing value brought."""
+    if not sample.by_missing:
+        return 0.0
+    given = predicted_classes(model, [label]) == 0
+    return ratio(np.array(sample.by_missing)[given].sum(), np.array(sample.counts)[given].sum()) or 0.0
 
 
 def other_outcomes(model: RuleModel, sample: Sample) -> dict[Label, tuple[float, ...]]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from treerules.export.report.findings import Findings
-from treerules.export.report.shapes import LINE, LINE_HEIGHT, SOFT, WASH, Picture, text_width, wrapped
+from treerules.export.report.shapes import ACCENT, LINE, LINE_HEIGHT, SOFT, WASH, Picture, text_width, wrapped
 from treerules.export.report.words import amount, count, plural, rule_name
 from treerules.model.schema import Outcome, value_text
 from treerules.model.tree import Tree
@@ -177,9 +177,11 @@ def _result(findings: Findings, picture: Picture, part: Part, y: float) -> None:
     x = _WIDTH - _RESULT_WIDTH
     picture.text(x, y, [part.name], SOFT)
     if part.outcome is not None:
-        text = _outcome_text(part.outcome, 200 if findings.model.schema.is_regression else 132)
+        text = _outcome_text(part.outcome, 132)
         colour = findings.palette.colour(part.outcome)
         picture.text(x + 72, y, text, colour, bold=True, tip=value_text(part.outcome))
+    if isinstance(part.outcome, float):
+        picture.box(x + 210, y + 4, 66 * findings.palette.magnitude(part.outcome), 8, ACCENT)
     _bar(findings, picture, part, x + 210, y + 4, 66)
     picture.text(_WIDTH - 6, y, [part.rows], SOFT, anchor="end")
 
@@ -230,7 +232,7 @@ def _ladder(findings: Findings, parts: list[Part]) -> Iterator[Picture]:
                 (tip, middle),
                 (tip - 6, middle + 4),
             )
-            strip.text(width + 34, middle - 18, ["yes"], SOFT, anchor="middle")
+            strip.text(width + 34, middle - 18, ["" if part.name == "ELSE" else "yes"], SOFT, anchor="middle")
             _result(findings, strip, part, middle - 9)
         if not is_last:
             end = strip.height

@@ -17,18 +17,27 @@ from treerules.export.report.words import (
     rule_name,
 )
 from treerules.model.core import RuleModel
-from treerules.model.figures import THIN, RuleFigures, current_assessment, flags, rule_figures, volume_moved
+from treerules.model.figures import (
+    MOSTLY,
+    THIN,
+    RuleFigures,
+    current_assessment,
+    flags,
+    missing_share,
+    rule_figures,
+    volume_moved,
+)
 from treerules.model.notation import literal_text, name_text
 from treerules.model.record import Assessment, Sample
 from treerules.model.risk import RiskStep, positive_class, ranking
 from treerules.model.rule import Rule
-from treerules.model.schema import Label
+from treerules.model.schema import Column, Label
 
 FLAG_NAMES = {
     "thin": "thin",
     "weaker": "does not hold up",
     "unstable": "unstable",
-    "missing": "driven by missing values",
+    "missing": "missing values",
     "volume": "volume moved",
 }
 _ALGORITHMS = {"cart": "CART", "c45": "C4.5", "id3": "ID3", "sliq": "SLIQ", "rules": "rule search"}
@@ -72,11 +81,9 @@ class Findings:
         self.assessment = assessment or current_assessment(model)
         self.headline = self.assessment.checked or self.assessment.counted
         self.positive = positive_class(model, positive, self.headline)
-        self.palette = Palette(
-            self.headline.scores.classes if self.headline else model.schema.classes, self.positive
-        )
+        classes = self.headline.scores.classes if self.headline else model.schema.classes
+        self.palette = Palette(model, classes, self.positive)
         self.phrases = Phrases(model)
-        self.stand_ins = self.phrases.stand_ins
         self.counted_name = counted_name(model, self.assessment)
         self.checked_name = checked_name(self.assessment)
         self._limit = limit
@@ -140,13 +147,13 @@ class Findings:
         if flag == "thin":
             return f"only {plural(first.rows, 'row')}"
         if flag == "unstable":
-            return f"refits give this outcome to only {percent(last.agreement, 0)} of its rows"
+            return f"refits agree on {percent(last.agreement, 0)} of its rows"
         if flag == "volume":
             return f"{percent(last.share)} of rows {where}, against {percent(first.share)}"
         if flag == "missing":
             most = max(first, last, key=lambda figures: figures.missing_share or 0)
             share = percent(most.missing_share, 0)
-            return f"{share} of its rows are here for a missing value, most often of {most.missing_column}"
+            return f"they bring {share} of its rows, chiefly in {most.missing_column}"
         if self.model.schema.is_regression:
             before = "" if first.mae is None else f", against {amount(first.mae)}"
             return f"{where} its rows average {amount(last.mean)} and its error is {amount(last.mae)}{before}"
@@ -167,6 +174,14 @@ class Findings:
             if numbers := [str(row.rule.number or "ELSE") for row in self.rows if flag in row.flags]:
                 more = f" and {count(len(numbers) - 8)} more" if len(numbers) > 8 else ""
                 lines.append(f"{meaning}: rule{'s' * (len(numbers) > 1)} {', '.join(numbers[:8])}{more}.")
+        sample = self.assessment.counted if self.assessment.kind == "refit" else self.headline
+        if self.positive is None or sample is None:
+            return lines
+        if (share := missing_share(self.model, sample, self.positive)) >= MOSTLY:
+            lines.append(
+                f"Of all the rows that get the outcome {literal_text(self.positive)}, "
+                f"{percent(share, 0)} reach their rule through a missing value."
+            )
         return lines
 
     @cached_property
@@ -207,6 +222,14 @@ class Findings:
             "Read from the top: the first rule that matches decides. A rule counts the rows that it decides."
         )
 
+    def stand_ins(self, column: Column) -> tuple[str, str]:
+        """What a missing value counts as in the conditions, and one never seen; empty if nothing."""
+        phrases = self.phrases
+        return (
+            phrases.stored(column, column.missing_as) if column.name in phrases.missing_as else "",
+            phrases.stored(column, column.other_as) if column.name in phrases.other_as else "",
+        )
+
     @property
     def readings(self) -> list[str]:
         """What the conditions leave unsaid: the stand-ins in force, and the codes that mean missing."""
@@ -215,10 +238,12 @@ class Findings:
             parts = []
             if column.missing_codes:
                 parts.append(f"{' or '.join(map(literal_text, column.missing_codes))} counts as missing")
-            if column.name in self.phrases.missing_as:
-                parts.append(f"a missing value counts as {self.phrases.stored(column, column.missing_as)}")
-            if column.name in self.phrases.other_as:
-                parts.append(f"a value never seen counts as {self.phrases.stored(column, column.other_as)}")
+            missing_as, other_as = self.stand_ins(column)
+            if missing_as and missing_as == other_as:
+                parts.append(f"a value that is missing or was never seen counts as {missing_as}")
+            else:
+                parts += [f"a missing value counts as {missing_as}"] * bool(missing_as)
+                parts += [f"a value never seen counts as {other_as}"] * bool(other_as)
             if parts:
                 readings.append(f"{name_text(column.name)}: {'; '.join(parts)}")
         return readings

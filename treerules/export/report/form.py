@@ -44,13 +44,14 @@ def form_data(findings: Findings) -> dict[str, object]:
     return {
         "target": model.schema.target.name,
         "ordered": model.tree is None,
-        "fields": [_field(column, findings.stand_ins.get(column.name, "")) for column in model.inputs],
+        "fields": [_field(column, findings) for column in model.inputs],
         "conditions": [described(test) for test in conditions],
         "rules": rules,
     }
 
 
-def _field(column: Column, stand_in: str) -> dict[str, object]:
+def _field(column: Column, findings: Findings) -> dict[str, object]:
+    missing_as, other_as = findings.stand_ins(column)
     texts = [visible(value_text(label)) for label in choices(column)]
     return {
         "name": column.name,
@@ -61,5 +62,6 @@ def _field(column: Column, stand_in: str) -> dict[str, object]:
         ],
         "open": column.kind is not Kind.BOOLEAN,
         "codes": [value_text(code) for code in column.missing_codes],
-        "standIn": stand_in,
+        "missingAs": missing_as,
+        "otherAs": other_as,
     }

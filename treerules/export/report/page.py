@@ -105,12 +105,12 @@ def _cards(scores: Scores) -> list[_Card]:
     cards = []
     if scores.accuracy is not None:
         guess = f"{percent(scores.baseline_accuracy)} by always guessing {literal_text(commonest(scores))}"
-        balanced = f"Each class counts alike; {percent(scores.baseline_balanced_accuracy)} by guessing"
+        balanced = f"{percent(scores.baseline_balanced_accuracy)} by guessing; classes count alike"
         cards.append(_Card("Decided correctly", percent(scores.accuracy), guess))
         cards.append(_Card("Balanced accuracy", percent(scores.balanced_accuracy), balanced))
     if scores.auc is not None:
         cards.append(_Card("AUC", score(scores.auc), "Ranking by risk: 0.5 is chance, 1 is perfect"))
-        cards.append(_Card("KS", score(scores.ks), "Separation of the classes: 0 is none, 1 is full"))
+        cards.append(_Card("KS", score(scores.ks), "Separation: 0 is none, 1 is perfect"))
     if scores.mae is not None:
         guess = f"{amount(scores.baseline_mae)} by always guessing the mean, {amount(scores.guess)}"
         cards.append(_Card("Mean absolute error", amount(scores.mae), guess))

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 from treerules.export.report.shapes import ACCENT
 from treerules.export.report.words import percent
+from treerules.model.core import RuleModel
 from treerules.model.schema import Label, Outcome, value_text
+from treerules.model.scores import ratio
 
 _COLOURS = (ACCENT, "#c2500f", "#14795a", "#8b46a8", "#8a6d00", "#0e7c94", "#b8336a", "#5d6f1a", "#7a4a32")
 _OTHER = "#6b7280"
@@ -22,12 +24,18 @@ class Segment:
 
 
 class Palette:
-    def __init__(self, classes: Sequence[Label], positive: Label | None) -> None:
+    def __init__(self, model: RuleModel, classes: Sequence[Label], positive: Label | None) -> None:
+        values = [0.0, *model.outcomes.tolist()] if model.schema.is_regression else [0.0]
+        self._low, self._span = min(values), max(values) - min(values)
         ordered = sorted(classes, key=lambda label: label == positive)
         self.colours = {value_text(label): _COLOURS[i % len(_COLOURS)] for i, label in enumerate(ordered)}
 
     def colour(self, outcome: Outcome) -> str:
         return self.colours.get(value_text(outcome), _OTHER) if self.colours else ACCENT
+
+    def magnitude(self, outcome: float) -> float:
+        """In regression, the length of an outcome's bar, from 0 to 1."""
+        return ratio(outcome - self._low, self._span) or 0.0
 
     def bar(self, classes: Sequence[Label], counts: Sequence[float]) -> list[Segment]:
         """The largest classes, in the order of `classes`. Empty in regression, or with no rows."""

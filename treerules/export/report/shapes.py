@@ -43,7 +43,8 @@ def wrapped(text: str, width: float, max_lines: int) -> list[str]:
         if end < len(rest) and len(lines) == max_lines - 1:
             return [*lines, rest[: max(end - 2, 1)] + "…"]
         if end < len(rest) and (space := rest.rfind(" ", 0, end + 1)) > 0:
-            end = space
+            joint = max(rest.rfind(word, 0, end + len(word)) for word in (" AND ", " OR "))
+            end = joint if joint > end / 2 else space
         lines.append(rest[: max(end, 1)])
         rest = rest[max(end, 1) :].lstrip(" ")
     return lines or [""]

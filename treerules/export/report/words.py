@@ -75,7 +75,7 @@ def basis(model: RuleModel, assessment: Assessment) -> str:
     method = f" ({assessment.method})" if assessment.method else ""
     if assessment.kind == "test":
         return f"On {rows} that training never saw{method}"
-    return f"On {rows} held out from refits of the model{method}"
+    return f"On {rows}, each scored by a refit that never saw it{method}"
 
 
 def score_lines(model: RuleModel, sample: Sample) -> list[str]:
