@@ -1,0 +1,133 @@
+"""A scikit-learn tree's tests, restated on the original columns."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from treerules.errors import TreerulesError
+from treerules.model.schema import Column, Flags, Floats, Kind
+from treerules.read.scikit.columns import missing_spellings, named_values
+from treerules.read.scikit.features import UNSEEN, Array, Feature
+
+_LARGEST = float(np.finfo(np.float64).max)
+_SIGN = np.uint64(1 << 63)
+
+
+@dataclass(frozen=True)
+class Split:
+    """A test of one column, by a threshold or by naming values.
+
+    Attributes:
+        children: Nodes of the scikit-learn tree.
+        missing: The child, 0 or 1, that a missing value goes to.
+        threshold: Values up to and including it go to the first child. NaN if the test names values.
+        named: The float forms that go to the first child. All others go to the second.
+    """
+
+    column: Column
+    children: tuple[int, int]
+    missing: int
+    threshold: float = math.nan
+    named: tuple[float, ...] = ()
+
+    @property
+    def names_values(self) -> bool:
+        return math.isnan(self.threshold)
+
+    def goes_first(self, values: Floats) -> Flags:
+        present = np.isin(values, self.named) if self.names_values else values <= np.float64(self.threshold)
+        return np.where(np.isnan(values), self.missing == 0, present)
+
+
+def restate(tree: Any, features: Sequence[Feature], columns: Mapping[int, Column]) -> dict[int, Split]:
+    """The test at each inner node of a fitted `tree_`. `columns` are by original position."""
+    tested = defaultdict(list)
+    # A real threshold can equal the marker of a leaf, so only the children tell.
+    for node in np.flatnonzero(tree.children_left >= 0).tolist():
+        tested[int(tree.feature[node])].append(node)
+    siblings = by_source(features)
+    splits = {}
+    for position, nodes in tested.items():
+        feature = features[position]
+        column, related = columns[feature.source], siblings[feature.source]
+        missing_left = _missing_goes_left(tree, nodes, feature, column, missing_spellings(related))
+        if column.kind.is_ordered and feature.categories is None:
+            bounds = _largest_passing(feature, tree.threshold[nodes]).tolist()
+            for node, bound, left in zip(nodes, bounds, missing_left, strict=True):
+                splits[node] = _by_threshold(column, _children(tree, node), left, bound)
+            continue
+        values = column.categories or sorted({*named_values(related)} - {*column.missing_codes})
+        forms = np.array([column.encode(value) for value in values])
+        sides = _goes_left(tree, nodes, feature, np.array([*values, UNSEEN], object))
+        for node, side, left in zip(nodes, sides, missing_left, strict=True):
+            # Whatever goes with an unknown category needs no naming.
+            children = _children(tree, node, swapped=side[-1])
+            named = tuple(forms[side[:-1] != side[-1]].tolist())
+            splits[node] = Split(column, children, int(left == side[-1]), named=named)
+    return splits
+
+
+def by_source(features: Sequence[Feature]) -> dict[int, list[Feature]]:
+    groups = defaultdict(list)
+    for feature in features:
+        groups[feature.source].append(feature)
+    return dict(groups)
+
+
+def _children(tree: Any, node: int, *, swapped: bool = False) -> tuple[int, int]:
+    left, right = int(tree.children_left[node]), int(tree.children_right[node])
+    return (right, left) if swapped else (left, right)
+
+
+def _by_threshold(column: Column, children: tuple[int, int], missing_left: bool, bound: float) -> Split:
+    if bound == -math.inf:
+        return Split(column, children[::-1], int(missing_left), math.inf)
+    return Split(column, children, int(not missing_left), bound)
+
+
+def _goes_left(tree: Any, nodes: list[int], feature: Feature, values: Array) -> Flags:
+    """Shape (nodes, values)."""
+    seen = feature.of(values).astype(np.float64)
+    nan_left = tree.missing_go_to_left[nodes, None].astype(bool)
+    left: Flags = np.where(np.isnan(seen), nan_left, seen <= tree.threshold[nodes, None])
+    return left
+
+
+def _missing_goes_left(
+    tree: Any, nodes: list[int], feature: Feature, column: Column, spellings: list[object]
+) -> list[bool]:
+    as_numbers = column.kind is Kind.NUMBER and feature.categories is None
+    sides = _goes_left(tree, nodes, feature, np.array(spellings, np.float64 if as_numbers else object))
+    if (sides != sides[:, :1]).any():
+        raise TreerulesError(
+            f'The tree tells {" from ".join(map(repr, spellings))} in column "{column.name}", and rules '
+            "take these all for a missing value. Spell missing values in one way, the one that any "
+            "imputer's missing_values names, and fit again."
+        )
+    left: list[bool] = sides[:, 0].tolist()
+    return left
+
+
+def _largest_passing(feature: Feature, thresholds: Floats) -> Floats:
+    """For each threshold, the largest float64 whose feature does not exceed it; infinite if all or none do.
+
+    The feature never falls as the value rises, so the answer is found four bits at a time, among
+    integers that sort as the floats do.
+    """
+    keys = np.zeros(len(thresholds), np.uint64)
+    for shift in range(60, -1, -4):
+        steps = np.arange(1, 16, dtype=np.uint64) << np.uint64(shift)
+        passing = feature.of(_floats(keys[:, None] + steps)) <= thresholds[:, None]
+        keys += passing.sum(axis=1).astype(np.uint64) << np.uint64(shift)
+    bounds = _floats(keys) + 0.0
+    return np.where(np.abs(bounds) == _LARGEST, np.copysign(np.inf, bounds), bounds)
+
+
+def _floats(keys: Array) -> Floats:
+    """The float at each place in the order of all floats. Places past the finite ones give the largest."""
+    numbers = np.where(keys & _SIGN, keys ^ _SIGN, ~keys).view(np.float64)
+    return np.where(np.isfinite(numbers), numbers, np.copysign(_LARGEST, numbers))
