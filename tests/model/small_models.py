@@ -63,8 +63,10 @@ def every_row(*models):
 
 def _passes(column, test, value):
     if value is None or value in column.missing_codes:
-        return test.missing
-    return test.holds(column.encode(value) if column.kind.is_ordered else value)
+        return test.missing, None
+    if column.kind.is_ordered:
+        return test.holds(column.encode(value)), column.encode(value) >= test.high
+    return test.holds(value), False
 
 
 def outcome(model, row):

@@ -50,6 +50,10 @@ class Axis(ABC):
         """The mask as the fewest masks that each make one condition."""
         return [mask]
 
+    def hull(self, mask: int) -> int:
+        """The least mask that holds this one and makes one condition."""
+        return mask
+
     def bounds(self, mask: int) -> list[int]:
         """One condition's mask as a mask for each bound."""
         return [mask]
@@ -219,6 +223,10 @@ class OrderedAxis(Axis):
         spans = [below(stop) ^ below(start) for start, stop in runs(mask & self.ordinary)] or [0]
         spans[-1] |= mask & ~self.ordinary
         return spans
+
+    def hull(self, mask: int) -> int:
+        present = mask & self.ordinary
+        return mask | below(present.bit_length()) & -(present & -present)
 
     def bounds(self, mask: int) -> list[int]:
         present = mask & self.ordinary

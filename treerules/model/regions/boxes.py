@@ -5,7 +5,7 @@ The question is as hard as satisfiability, so the search counts its steps and re
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import accumulate
 from operator import xor
 
@@ -107,6 +107,16 @@ class Boxes:
         self._boxes[position] = box
         self._empty = self._empty & ~(1 << position) | (0 in box.values()) << position
 
+    @contextmanager
+    def attempt(self, steps: int) -> Iterator[None]:
+        """Optional work, which has a budget of its own and just stops where that runs out."""
+        steps_left, self.steps_left = self.steps_left, steps
+        try:
+            with suppress(TooComplexError):
+                yield
+        finally:
+            self.steps_left = steps_left
+
     def meeting(self, box: Box) -> int:
         """The boxes that share a row with `box`."""
         found = self.everything ^ self._empty
@@ -134,12 +144,9 @@ class Boxes:
 
     def quick_escape(self, box: Box, among: int) -> Box | None:
         """As `escape`, but outside the budget, and None also where the answer is not soon found."""
-        steps_left, self.steps_left = self.steps_left, _PATIENCE
-        found = None
-        with suppress(TooComplexError):
-            found = self.escape(box, among)
-        self.steps_left = steps_left
-        return found
+        with self.attempt(_PATIENCE):
+            return self.escape(box, among)
+        return None
 
     def example(self, box: Box, among: int) -> Box | None:
         """As `escape`, but without needless missing values or unseen categories."""
@@ -153,6 +160,12 @@ class Boxes:
         self._blamed = 0
         return self._blamed if self.escape(box, among) is None else None
 
+    def narrowed(self, box: Box, among: int) -> Box:
+        """`box` without the slices that the boxes `among` cut right off."""
+        box, live = dict(box), among & self.meeting(box)
+        self._settle(box, live, self._exits(box, live))
+        return box
+
     def remainder(self, box: Box, among: int) -> Iterator[Box]:
         """What the boxes `among` leave of `box`, as boxes that do not overlap."""
         if 0 in box.values():
@@ -161,13 +174,7 @@ class Boxes:
         if not live:
             yield box
             return
-        # By axis, the boxes that would be escaped by taking some of the atoms that remain on it.
-        exits = {
-            axis: boxes
-            for axis, full in enumerate(self.space.full)
-            if (boxes := self.on[axis][box.get(axis, full)][1] & live)
-        }
-        stack = [(dict(box), live, exits)]
+        stack = [(dict(box), live, self._exits(box, live))]
         while stack:
             box, live, exits = stack.pop()
             settled = self._settle(box, live, exits)
@@ -183,10 +190,18 @@ class Boxes:
                 allow, exclude = self.on[axis][mask]
                 stack.append(({**box, axis: mask}, live & allow, {**exits, axis: exclude}))
 
+    def _exits(self, box: Box, live: int) -> dict[int, int]:
+        """By axis, the live boxes that can be escaped by taking some of the atoms that `box` has on it."""
+        return {
+            axis: boxes
+            for axis, full in enumerate(self.space.full)
+            if (boxes := self.on[axis][box.get(axis, full)][1] & live)
+        }
+
     def _settle(self, box: Box, live: int, exits: dict[int, int]) -> tuple[int, int] | None:
         """Narrow `box` and `exits` in place, until no live box can be escaped on just one axis.
 
-        Returns the boxes that still meet it and those of them with the fewest exits, or None if it is covered.
+        Returns the boxes that still meet it and those with the fewest exits, or None if it is covered.
         """
         while live:
             self.steps_left -= 1
@@ -233,7 +248,7 @@ class Boxes:
     def _connected(self, axis: int, mask: int, among: int) -> int:
         """The atoms of `mask` that overlapping boxes link to the first box.
 
-        A split there cuts no box in two. That finds the tree behind a tree's leaves, in whatever order they are.
+        A split there cuts no box in two. That finds the tree behind its leaves, in whatever order they are.
         """
         group, reached = 0, among & -among
         while reached and group != mask:

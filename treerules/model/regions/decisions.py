@@ -65,6 +65,10 @@ class Decisions(Boxes):
         space = Space(*((model.schema, model.rules) for model in models))
         return cls(space, *(entries(space, model.rules, side) for side, model in enumerate(models)))
 
+    def reaches(self, position: int, box: Box) -> bool:
+        """Whether some row of `box` gets past every entry before `position`."""
+        return self.escape(box, below(position)) is not None
+
     def without_idle_end(self, side: int) -> int:
         """The entries `side` without their last, which meets every box, if no row gets that far."""
         others = side ^ (1 << side.bit_length() - 1)
@@ -86,7 +90,7 @@ class Decisions(Boxes):
         return None
 
     def pairs(self, old: int, new: int, *, differing: bool) -> Iterator[tuple[int, int]]:
-        """Each entry of `old` with each of `new` that decides some of its rows; or only those that disagree."""
+        """Each entry of `old` with each of `new` that decides some of its rows, or those that disagree."""
         hidden = 0
         for first in members(old):
             box, earlier = self[first], old & below(first)

@@ -1,4 +1,4 @@
-"""Rows made from the rules themselves: one that no rule matches, one for each rule, and those at the edges."""
+"""Rows made from the rules: one that no rule matches, one for each rule, and those at the edges."""
 
 import json
 import math
@@ -42,7 +42,7 @@ def uncovered_row(schema: Schema, rules: Sequence[Rule]) -> Row | None:
 
 
 def reaching_rows(model: RuleModel) -> list[Row | None]:
-    """For each position in `model.rules`, a row over `model.inputs` that the rule decides, if there is one."""
+    """For each position in `model.rules`, a row over `model.inputs` that the rule decides, if any."""
     decisions = Decisions.of_models(model)
     rows: list[Row | None] = [None] * len(model.rules)
     for position, rule in enumerate(decisions.rules):

@@ -1,6 +1,6 @@
 """All possible rows, as far as some rules can tell them apart, and boxes of them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 
@@ -75,6 +75,30 @@ class Space:
 
     def size(self, box: Box) -> int:
         return sum(self.axes[axis].size(mask) for axis, mask in box.items())
+
+    def bounds(self, masks: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+        """Masks, each given with its axis, as one for each condition that a reader meets."""
+        return [
+            (axis, bound)
+            for axis, mask in masks
+            for bound in (self.axes[axis].bounds(mask) if self.axes[axis].size(mask) == 2 else [mask])
+        ]
+
+    def idle(self, bounds: Sequence[tuple[int, int]], matters: Callable[[Box], bool]) -> list[int]:
+        """The positions of bounds that can all go, given a test of whether the rows so gained matter."""
+        kept = dict(enumerate(bounds))
+        for spot, (axis, bound) in enumerate(bounds):
+            others = self.joined(other for place, other in kept.items() if place != spot)
+            gained = others.get(axis, self.full[axis]) & ~bound
+            if not gained or not matters({**others, axis: gained}):
+                del kept[spot]
+        return [spot for spot in range(len(bounds)) if spot not in kept]
+
+    def needed(self, box: Box, matters: Callable[[Box], bool]) -> Box:
+        """A box without its `idle` bounds."""
+        bounds = self.bounds(box.items())
+        idle = self.idle(bounds, matters)
+        return self.joined(bound for spot, bound in enumerate(bounds) if spot not in idle)
 
     def row(self, box: Box) -> Row:
         """The most natural row in a box."""
