@@ -1,0 +1,140 @@
+"""The target and the weights: which rows count, and what task their answers set."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from treerules.data.cells import Cells
+from treerules.data.census import Census
+from treerules.data.convert import Converter
+from treerules.data.options import ReadOptions
+from treerules.data.origin import counted
+from treerules.errors import TreerulesError
+from treerules.feedback import note, option
+from treerules.model.schema import Column, Flags, Floats, Kind
+
+TASKS = ("classification", "regression")
+MAX_CLASSES = 10_000
+# A whole-number target with more different values than this is an amount, not a set of labels.
+_MANY_VALUES = 20
+
+
+def checked_weights(cells: Cells, weights: Floats, answered: Flags | None = None) -> Floats:
+    """The weights as float64. Those of rows with an answer must be finite and not negative."""
+    wrong = ~(np.isfinite(weights) & (weights >= 0))
+    if (wrong := wrong if answered is None else wrong & answered).any():
+        raise TreerulesError(
+            f"{cells.cell(wrong.argmax())}. Every weight must be a finite number, zero or above: "
+            "none may be missing or negative."
+        )
+    return weights.astype(np.float64, copy=False)
+
+
+def require_finite(cells: Cells, y: Floats) -> None:
+    if (infinite := np.isinf(y)).any():
+        cell = cells.cell(infinite.argmax())
+        raise TreerulesError(
+            f"{cell}. A target cannot be infinite. Correct it, or add "
+            f"{option('missing', f'{cell.column}={cell.text}')} to skip such rows."
+        )
+
+
+class Answers:
+    """Picks the rows that have an answer and some weight, and counts the others."""
+
+    def __init__(self) -> None:
+        self.n_rows = self.n_unanswered = self.n_kept = 0
+        self.total_weight = 0.0
+
+    def pick(
+        self, y: Floats, cells: Cells | None, weights: Floats | None
+    ) -> tuple[Flags | None, Floats | None]:
+        """Which rows to keep (None for all), and their weights (None for one each)."""
+        kept = ~np.isnan(y)
+        self.n_rows += len(y)
+        self.n_unanswered += len(y) - int(np.count_nonzero(kept))
+        if cells is not None and weights is not None:
+            weights = checked_weights(cells, weights, kept)
+            kept &= weights > 0
+            weights = weights[kept]
+        n_kept = int(np.count_nonzero(kept))
+        self.n_kept += n_kept
+        self.total_weight += n_kept if weights is None else float(weights.sum())
+        return None if n_kept == len(y) else kept, weights
+
+    def report(self, target: str, label: str) -> None:
+        """Say how many rows were skipped, and refuse a table in which none is left."""
+        if not self.n_rows:
+            raise TreerulesError(f"There are no rows in {label}.")
+        if self.n_unanswered == self.n_rows:
+            raise TreerulesError(
+                f'Column "{target}" is missing in every row of {label}. Choose another target.'
+            )
+        if not self.n_kept:
+            raise TreerulesError(f"Every weight in {label} is zero. At least one must be above zero.")
+        if self.n_unanswered:
+            note(f'Skipped {counted(self.n_unanswered, "row")} of {label} with no "{target}".')
+
+
+class TargetCensus:
+    """Tallies the target. Numbers are tallied as classes until they prove too many, or not whole."""
+
+    def __init__(self, converter: Converter, task: str | None) -> None:
+        self.converter, self._task = converter, task
+        self._is_number = converter.column.kind is Kind.NUMBER
+        self._classes: Census | None = None
+        if task != "regression":
+            column = converter.column
+            if self._is_number:
+                column = replace(column, kind=Kind.INTEGER, missing_codes=_whole_codes(column))
+            limit = _MANY_VALUES if self._is_number and task is None else MAX_CLASSES
+            self._classes = Census(replace(converter, column=column), limit)
+
+    def add(self, cells: Cells, y: Floats, kept: Flags | None, weights: Floats | None) -> None:
+        if self._is_number:
+            require_finite(cells, y if kept is None else np.where(kept, y, 0))
+            values = y if kept is None else y[kept]
+            if self._task is None and (
+                (values != np.floor(values)).any() or len(np.unique(values[:1000])) > _MANY_VALUES
+            ):
+                self._classes = None
+        if self._classes and not self._classes.is_done:
+            self._classes.add(cells, kept, weights)
+
+    def settle(self, answers: Answers, options: ReadOptions) -> Converter:
+        """Choose the task, and give the converter to the target's final form."""
+        name, classes = self.converter.column.name, self._classes
+        if self._is_number and self._task is None:
+            n_values = len(classes.weights) if classes else 0
+            hardly_repeated = n_values > max(5, max(answers.n_kept, answers.total_weight) / 2)
+            if classes is None or classes.overflowed or hardly_repeated:
+                other = option("task", "classification")
+                note(
+                    f'The task is regression, because "{name}" is a number with many values. {other} overrides.'
+                )
+                return self.converter
+            if n_values > 2:
+                other = option("task", "regression")
+                note(
+                    f'The task is classification, because "{name}" has only {n_values} values. {other} overrides.'
+                )
+        if classes is None:
+            return self.converter
+        if (cell := classes.fraction()) is not None:
+            raise TreerulesError(
+                f"{cell}: a continuous value, where classes are text, whole numbers or booleans. "
+                f"Turn the labels into text, or use regression ({option('task', 'regression')})."
+            )
+        if classes.overflowed:
+            raise TreerulesError(
+                f'The target "{name}" has over {MAX_CLASSES:,} classes. Choose another target or, if it '
+                f"is an amount, use {option('task', 'regression')}."
+            )
+        return replace(
+            classes.converter, column=replace(classes.column(options.spellings), missing_rate=None)
+        )
+
+
+def _whole_codes(column: Column) -> tuple[str | float, ...]:
+    codes = column.missing_codes
+    return tuple(int(code) if isinstance(code, float) and code.is_integer() else code for code in codes)

@@ -1,0 +1,69 @@
+"""Between Arrow and NumPy by way of buffers. pyarrow's own conversions import pandas, which is slow."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import DTypeLike, NDArray
+
+from treerules.model.schema import Flags
+
+TEXT = pa.large_string()
+
+
+def whole(array: Any) -> pa.Array:
+    """A column as one array, copied only if it has several chunks."""
+    if not isinstance(array, pa.ChunkedArray):
+        return array
+    if array.num_chunks == 0:
+        return pa.nulls(0, array.type)
+    return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+
+
+def view(array: pa.Array, dtype: DTypeLike) -> NDArray[Any]:
+    """The values of a fixed-width array. Those of its nulls are arbitrary."""
+    if len(array) == 0:
+        return np.empty(0, dtype)
+    return np.frombuffer(array.buffers()[1], dtype, len(array), array.offset * np.dtype(dtype).itemsize)
+
+
+def flags(array: pa.Array) -> Flags:
+    """A boolean array, with False for null."""
+    values: Flags = view(pc.cast(array, pa.uint8()), np.bool_)
+    return values & flags(array.is_valid()) if array.null_count else values
+
+
+def nulls(array: pa.Array) -> Flags | None:
+    return flags(array.is_null()) if array.null_count else None
+
+
+def from_numpy(values: NDArray[Any]) -> pa.Array:
+    """An array of numbers or booleans."""
+    data = np.packbits(values, bitorder="little") if values.dtype == bool else np.ascontiguousarray(values)
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, pa.py_buffer(data)])
+
+
+def from_texts(texts: Sequence[str]) -> pa.Array:
+    """An array of text, with null for empty text."""
+    encoded = [text.encode(errors="replace") for text in texts]
+    lengths = np.array([0, *map(len, encoded)], np.int64)
+    parts = (np.packbits(lengths[1:] > 0, bitorder="little"), lengths.cumsum(), b"".join(encoded))
+    return pa.Array.from_buffers(TEXT, len(encoded), [pa.py_buffer(part) for part in parts])
+
+
+def text_bytes(array: pa.Array) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
+    """Where each text of a `TEXT` array starts and the last one ends, and the bytes that this counts in."""
+    _, offsets, data = array.buffers()
+    starts = np.frombuffer(offsets, np.int64, len(array) + 1, array.offset * 8)
+    return starts - starts[0], np.frombuffer(data or b"", np.uint8)[starts[0] : starts[-1]]
+
+
+def matches(array: pa.Array, pattern: str) -> Flags:
+    """Which texts match the whole pattern, in any letter case."""
+    return flags(pc.match_substring_regex(array, f"^(?:{pattern})$", ignore_case=True))
+
+
+def selected(array: pa.Array, rows: Flags) -> pa.Array:
+    return array if rows.all() else pc.filter(array, from_numpy(rows))

@@ -1,0 +1,162 @@
+"""What values a training column holds: its categories, its gaps, and whether it only names rows."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from treerules.data.cells import Cells, Text
+from treerules.data.convert import Converter, composed, loose_key
+from treerules.data.origin import Cell, quoted
+from treerules.errors import TreerulesError
+from treerules.feedback import note, option
+from treerules.model.schema import Column, Flags, Floats, Kind, Outcome
+
+# Text with more different values than this identifies rows, however many rows there are.
+MAX_CATEGORIES = 100_000
+# In fewer rows than this, any text may be unique by chance.
+_FEWEST_NAMED_ROWS = 10
+_LOOKS_MISSING = {"?", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "\\N"}
+
+
+class Census:
+    """Tallies one column, batch after batch, over the rows that training keeps.
+
+    Attributes:
+        rises: Every value so far is a whole number, one above the value before it.
+        overflowed: There were more than `limit` categories, and counting has stopped.
+    """
+
+    def __init__(self, converter: Converter, limit: float = MAX_CATEGORIES) -> None:
+        self.converter, self._limit = converter, limit
+        self.rises = converter.column.kind is Kind.NUMBER
+        self.overflowed = False
+        self.weights: dict[Outcome, float] = {}
+        self._first_rows: dict[Outcome, tuple[str, int]] = {}
+        self._next: float | None = None
+        self._n_rows = self._n_present = 0
+        self._total = self._missing = 0.0
+        self._counting = True
+        self._written = False
+
+    @property
+    def is_done(self) -> bool:
+        """Whether further rows would teach nothing, so that they need not be read."""
+        return self.overflowed or not (self._counting or self.rises)
+
+    def add(self, cells: Cells, kept: Flags | None, weights: Floats | None) -> None:
+        """`weights` are those of the `kept` rows; either is None where it would change nothing."""
+        self._written = cells.place.origin.written
+        self._n_rows += len(cells.place.rows)
+        if not self.converter.column.kind.is_ordered:
+            self._add_categories(cells, kept, weights)
+            return
+        values = self.converter.floats(cells)
+        if self.rises and len(values):
+            self._follow(values)
+        # Learners find the gaps of typed numbers as they sort them, which spares a pass over the column.
+        self._counting = isinstance(cells, Text)
+        if self._counting:
+            gaps = np.isnan(values if kept is None else values[kept])
+            self._total += len(gaps) if weights is None else float(weights.sum())
+            self._missing += float(gaps.sum() if weights is None else weights[gaps].sum())
+
+    def _follow(self, values: Floats) -> None:
+        start = float(values[0]) if self._next is None else self._next
+        self._next = start + len(values)
+        self.rises = (
+            start.is_integer()
+            and abs(start) < 2**53
+            and float(values[-1]) == self._next - 1
+            and np.array_equal(values, start + np.arange(len(values)))
+        )
+
+    def _add_categories(self, cells: Cells, kept: Flags | None, weights: Floats | None) -> None:
+        if isinstance(cells, Text) and kept is None and np.count_nonzero(cells.counts) > self._limit + 1:
+            self.overflowed = True
+            return
+        labels, codes = self.converter.labels(cells)
+        rows = np.arange(len(codes)) if kept is None else np.flatnonzero(kept)
+        codes = codes if kept is None else codes[kept]
+        shifted = codes + 1
+        counts = np.bincount(shifted, minlength=len(labels))
+        totals = counts if weights is None else np.bincount(shifted, weights, len(labels))
+        first = np.zeros(len(labels), np.intp)
+        first[shifted[::-1]] = rows[::-1]
+        place = cells.place
+        self._total += float(totals.sum())
+        for label, count, total, row in zip(
+            [None, *labels[:-1]], counts.tolist(), totals.tolist(), first.tolist(), strict=True
+        ):
+            if label is None:
+                self._missing += total
+            elif count:
+                self._n_present += count
+                self.weights[label] = self.weights.get(label, 0) + total
+                self._first_rows.setdefault(label, (place.origin.label, int(place.rows[row])))
+        self.overflowed = len(self.weights) > self._limit
+
+    @property
+    def identifies_rows(self) -> str | None:
+        """Why the column looks like an identifier, if it does."""
+        if self.overflowed:
+            return f"has over {MAX_CATEGORIES:,} different values"
+        if self.rises and self._n_rows >= 3:
+            return "rises by one in each row"
+        if self.converter.column.kind is Kind.TEXT and len(self.weights) > 0.9 * self._n_present:
+            return "is different in nearly every row" if self._n_present >= _FEWEST_NAMED_ROWS else None
+        return None
+
+    def cell(self, label: Outcome) -> Cell:
+        """The first cell that holds a category."""
+        return Cell(*self._first_rows[label], self.converter.column.name, str(label))
+
+    def fraction(self) -> Cell | None:
+        """A cell that is not whole, in a column that was read as whole numbers."""
+        return next((self.cell(label) for label in self.weights if isinstance(label, float)), None)
+
+    def column(self, spellings: str | None) -> Column:
+        column = self.converter.column
+        rate = self._missing / self._total if self._counting and self._total else None
+        if column.kind.is_ordered:
+            return column if rate is None else replace(column, missing_rate=rate)
+        if column.kind is Kind.TEXT:
+            self._settle_spellings(spellings)
+        categories = (False, True) if column.kind is Kind.BOOLEAN else tuple(sorted(self.weights))
+        return replace(column, categories=categories, missing_rate=rate)  # type: ignore[arg-type]
+
+    def _alike(self, key: Callable[[str], str]) -> list[list[str]]:
+        """Groups of categories that have one key, each with its commonest first."""
+        groups = defaultdict(list)
+        for label in map(str, self.weights):
+            groups[key(label)].append(label)
+        alike = (group for group in groups.values() if len(group) > 1)
+        return [sorted(group, key=lambda label: (-self.weights[label], label)) for group in alike]
+
+    def _merge(self, groups: list[list[str]]) -> None:
+        for usual, *others in groups:
+            self.weights[usual] += sum(self.weights.pop(other) for other in others)
+
+    def _settle_spellings(self, spellings: str | None) -> None:
+        if self._written:
+            self._merge(self._alike(composed))
+            if gaps := sorted(_LOOKS_MISSING.intersection(self.weights)):  # type: ignore[type-var]
+                note(
+                    f"{self.cell(gaps[0])}, which was read as a category. "
+                    f"If it means that the value is missing, add {option('missing', gaps[0])}."
+                )
+        if spellings == "keep" or not (groups := self._alike(loose_key)):
+            return
+        usual, other, *_ = max(groups, key=lambda group: len(group[0]) > 1)
+        difference = "letter case" if usual.casefold() == other.casefold() else "spelling"
+        found = f"{self.cell(other)}, which differs from {quoted(usual)} only in {difference}."
+        merge, keep = option("spellings", "merge"), option("spellings", "keep")
+        if spellings == "merge":
+            self._merge(groups)
+            note(f"{found} They were merged. Exports compare text exactly, so give them {quoted(usual)}.")
+        elif self._written and len(usual) > 1:
+            raise TreerulesError(f"{found} Add {merge} if they are one category, or {keep} if they are two.")
+        else:
+            # Typed text is as its owner's programs see it, and single letters are often codes.
+            note(f"{found} They were read as two categories; {merge} makes them one.")

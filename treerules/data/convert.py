@@ -1,0 +1,259 @@
+"""From cells to a column's float form. Training and scoring both come through here."""
+
+import math
+import unicodedata
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from treerules.data import arrow, forms
+from treerules.data.cells import Cells, Stored, Text
+from treerules.data.forms import Form
+from treerules.data.origin import Cell
+from treerules.errors import TreerulesError
+from treerules.feedback import option
+from treerules.model.schema import Column, Flags, Floats, Ints, Kind, Label, Outcome, value_text
+
+_DAY = 86_400e6
+_EXPECTED = {
+    Kind.NUMBER: "a number",
+    Kind.INTEGER: "a whole number",
+    Kind.BOOLEAN: "TRUE or FALSE",
+    Kind.DATE: "a date",
+    Kind.TIMESTAMP: "a timestamp",
+    Kind.TIMESTAMP_UTC: "a timestamp",
+}
+_TRUTH = {
+    "true": True,
+    "false": False,
+    "t": True,
+    "f": False,
+    "1": True,
+    "0": False,
+    "1.0": True,
+    "0.0": False,
+}
+
+# The distinct values of some cells (None where missing), and each row's position among them.
+Labels = tuple[list[Outcome | None], Ints]
+
+
+@dataclass(frozen=True, eq=False)
+class Converter:
+    """Reads cells as one column.
+
+    Attributes:
+        decimal, day_first: How text spells numbers and dates.
+        merge: Text matches a category that it differs from only as `loose_key` allows.
+    """
+
+    column: Column
+    decimal: str = "."
+    day_first: bool = False
+    merge: bool = False
+
+    def floats(self, cells: Cells) -> Floats:
+        if not self.column.kind.is_ordered:
+            return self.positions(self.labels(cells))
+        values = self._moments(cells) if self.column.kind.is_time else self._numbers(cells)
+        if self._coded_values and (coded := np.isin(values, np.array(self._coded_values))).any():
+            return np.where(coded, np.nan, values)
+        return values
+
+    def labels(self, cells: Cells) -> Labels:
+        """For a column of categories. The last label is always None."""
+        found: Sequence[Outcome | None]
+        if isinstance(cells, Stored):
+            found, codes = self._stored_labels(cells)
+        else:
+            found, codes = self._text_labels(cells), cells.codes
+        missing = {"", *self.column.missing_codes}
+        return [*(None if label in missing else label for label in found), None], codes
+
+    def positions(self, labels: Labels) -> Floats:
+        known, unseen = self.column.codes, len(self.column.categories)
+        table = [math.nan if label is None else known.get(label, unseen) for label in labels[0]]  # type: ignore[arg-type]
+        return np.array(table, np.float64)[labels[1]]
+
+    def _refusal(self, cell: Cell) -> TreerulesError:
+        return TreerulesError(
+            f"{cell}, where {_EXPECTED[self.column.kind]} belongs. Correct it or, if it means that the "
+            f"value is missing, add {option('missing', f'{cell.column}={cell.text}')}."
+        )
+
+    @cached_property
+    def _coded_values(self) -> list[float]:
+        """The float forms of the missing codes that have one."""
+        return [float(code) for code in self.column.missing_codes if not isinstance(code, str)]
+
+    def _present(self, cells: Text, allowed: Iterable[Form]) -> Flags:
+        """Which words are values. Each of those must have one of these forms."""
+        present = ~absent_words(cells, self.column.missing_codes)
+        if (wrong := present & ~np.isin(cells.forms, list(allowed))).any():
+            raise self._refusal(cells.first(wrong))
+        return present
+
+    def _digits(self, cells: Text) -> tuple[Flags, pa.Array]:
+        """Which words are numbers, and those numbers as a program would write them."""
+        other = Form.COMMA if self.decimal == "." else Form.POINT
+        present = self._present(cells, (form for form in forms.NUMBERS if form is not other))
+        return present, forms.plain_digits(arrow.selected(cells.trimmed, present), self.decimal)
+
+    def _refuse_any(self, cells: Stored) -> Floats:
+        """Values of the wrong type will do only if all are missing, as pandas stores an empty column."""
+        if not (absent := np.isnan(cells.floats)).all():
+            raise self._refusal(cells.cell(absent.argmin()))
+        return cells.floats
+
+    def _numbers(self, cells: Cells) -> Floats:
+        if isinstance(cells, Stored):
+            return self._refuse_any(cells) if cells.kind.is_time else cells.floats
+        if (values := cells.plain_numbers(self.decimal)) is not None:
+            return values
+        present, digits = self._digits(cells)
+        values = np.full(len(present), np.nan)
+        values[present] = arrow.view(pc.cast(digits, pa.float64()), np.float64)
+        return cells.by_row(values, np.nan)
+
+    def _moments(self, cells: Cells) -> Floats:
+        kind = self.column.kind
+        if isinstance(cells, Text):
+            micros = self._written_moments(cells)
+        elif cells.kind is kind:
+            return cells.floats
+        elif not cells.kind.is_time:
+            return self._refuse_any(cells)
+        else:
+            micros = cells.floats * _DAY if cells.kind is Kind.DATE else cells.floats
+            if Kind.TIMESTAMP_UTC in (kind, cells.kind) and not (absent := np.isnan(micros)).all():
+                raise self._zone_refusal(cells.cell(absent.argmin()))
+        return micros // _DAY if kind is Kind.DATE else micros
+
+    def _written_moments(self, cells: Text) -> Floats:
+        present, zoned = self._present(cells, forms.DATES), self.column.kind is Kind.TIMESTAMP_UTC
+        if (mixed := present & (arrow.matches(cells.trimmed, forms.HAS_ZONE) != zoned)).any():
+            raise self._zone_refusal(cells.first(mixed))
+        micros = np.full(len(present), np.nan)
+        texts = arrow.selected(cells.trimmed, present)
+        micros[present] = forms.read_moments(texts, day_first=self.day_first, zoned=zoned)
+        if (impossible := present & np.isnan(micros)).any():
+            raise self._refusal(cells.first(impossible))
+        return cells.by_row(micros, np.nan)
+
+    def _zone_refusal(self, cell: Cell) -> TreerulesError:
+        if self.column.kind is Kind.TIMESTAMP_UTC:
+            return TreerulesError(f"{cell}, with no time zone, in a column of UTC times. Give it its zone.")
+        return TreerulesError(
+            f"{cell}, with a time zone, in a column of naive times. Convert it to local time, with no zone."
+        )
+
+    def _stored_labels(self, cells: Stored) -> Labels:
+        kind = self.column.kind
+        if cells.kind.is_time and kind is not Kind.TEXT:
+            self._refuse_any(cells)
+        values, codes = distinct(cells.values, cells.absent)
+        if kind is Kind.TEXT:
+            if cells.kind.is_time:
+                values = list(map(Column("", cells.kind).decode, values))  # type: ignore[arg-type]
+            return [self._spelled(value) for value in values], codes
+        if kind is Kind.INTEGER:
+            return [int(value) if float(value).is_integer() else value for value in values], codes
+        for code, value in enumerate(values):
+            if value not in (0, 1, *self.column.missing_codes):
+                raise self._refusal(cells.cell((codes == code).argmax()))
+        return [bool(value) if value in (0, 1) else None for value in values], codes
+
+    def _spelled(self, value: Outcome) -> str:
+        """A typed value in a text column. A library that read `true` as a boolean has lost its spelling."""
+        text = value_text(value)
+        spellings = (text, text.lower(), text.title()) if isinstance(value, bool) else ()
+        return next((spelling for spelling in spellings if spelling in self.column.codes), text)
+
+    def _text_labels(self, cells: Text) -> Sequence[Outcome | None]:
+        if self.column.kind is Kind.TEXT:
+            words: list[str] = cells.words.to_pylist()
+            if cells.place.origin.written:
+                words = list(map(self._tidied, words, cells.trimmed.to_pylist()))
+            return [self._merged(word) for word in words] if self.merge else words
+        labels = np.full(len(cells.words), None)
+        if self.column.kind is Kind.INTEGER:
+            present, digits = self._digits(cells)
+            labels[present] = [_whole_if_possible(text) for text in digits.to_pylist()]
+        else:
+            present = self._present(cells, Form)
+            labels[present] = [
+                _TRUTH.get(word.lower()) for word in arrow.selected(cells.trimmed, present).to_pylist()
+            ]
+            if (wrong := present & np.array([label is None for label in labels], bool)).any():
+                raise self._refusal(cells.first(wrong))
+        return list(labels)
+
+    def _tidied(self, word: str, trimmed: str) -> str:
+        """A written cell, less the spaces around it, and with its accents stored as its category's are."""
+        if word in self.column.codes:
+            return word
+        if trimmed.isascii() or trimmed in self.column.codes:
+            return trimmed
+        return self._by_accents.get(composed(trimmed), trimmed)
+
+    def _merged(self, word: str) -> str:
+        if word in self.column.codes or word in self.column.missing_codes:
+            return word
+        return self._by_loose_key.get(loose_key(word), word)
+
+    @cached_property
+    def _by_accents(self) -> dict[str, str]:
+        return {composed(str(category)): str(category) for category in self.column.categories}
+
+    @cached_property
+    def _by_loose_key(self) -> dict[str, str]:
+        return {loose_key(str(category)): str(category) for category in self.column.categories}
+
+
+def composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
+
+
+def loose_key(text: str) -> str:
+    """What is left of a text without its letter case, full-width forms and final full stop."""
+    return unicodedata.normalize("NFKC", text).casefold().removesuffix(".") or text
+
+
+def absent_words(cells: Text, codes: Iterable[Outcome]) -> Flags:
+    """Which words mean "missing" in a column that is not text."""
+    absent = np.isin(cells.forms, forms.ABSENT)
+    if texts := [value_text(code) for code in codes]:
+        absent |= arrow.flags(pc.is_in(cells.trimmed, arrow.from_texts(texts)))
+    return absent
+
+
+def _whole_if_possible(text: str) -> Label | float:
+    with suppress(ValueError):
+        return int(text)
+    number = float(text)
+    return int(Decimal(text)) if number.is_integer() else number
+
+
+def distinct(values: np.ndarray, absent: Flags | None = None) -> tuple[list[Outcome], Ints]:
+    """The values that occur, in order, and each row's position among them; -1 where it is missing."""
+    if values.dtype.kind == "f" and (gaps := np.isnan(values)).any():
+        absent = gaps if absent is None else absent | gaps
+    if absent is not None:
+        codes = np.full(len(values), -1)
+        found, codes[~absent] = distinct(values[~absent])
+        return found, codes
+    if values.dtype.kind != "f" and len(values):
+        low, high = int(values.min()), int(values.max())
+        if high - low < 4 * len(values) and high < 2**62:
+            steps = np.subtract(values, low, dtype=np.intp, casting="unsafe")
+            occurs = np.bincount(steps) > 0
+            found = (np.flatnonzero(occurs) + low).astype(values.dtype).tolist()
+            return found, steps if occurs.all() else (np.cumsum(occurs) - 1)[steps]
+    unique, codes = np.unique(values, return_inverse=True)
+    return unique.tolist(), codes

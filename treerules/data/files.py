@@ -1,0 +1,134 @@
+"""Paths, patterns and standard input, as files that can be read more than once."""
+
+import glob
+import gzip
+import io
+import os
+import shutil
+import sys
+import tempfile
+import weakref
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import IO, Any, TextIO
+
+from treerules.errors import TreerulesError, closest
+from treerules.feedback import note, option
+
+_SAMPLE_BYTES = 200_000
+_GZIP = b"\x1f\x8b"
+_FORMATS = {b"PAR1": "parquet", b"PK\x03\x04": "workbook", b"\xd0\xcf\x11\xe0": "workbook"}
+
+
+@dataclass(eq=False)
+class File:
+    path: Path
+    label: str
+
+    @contextmanager
+    def binary(self) -> Iterator[IO[bytes]]:
+        """The file's bytes, unpacked if it is gzipped."""
+        try:
+            with self.path.open("rb") as stream:
+                yield gzip.open(stream) if stream.peek(2).startswith(_GZIP) else stream  # type: ignore[misc]
+        except (OSError, EOFError, zlib.error) as error:
+            raise TreerulesError(
+                f"Cannot read {self.label}: {getattr(error, 'strerror', None) or error}."
+            ) from error
+
+    @cached_property
+    def format(self) -> str:
+        """ "parquet", "workbook" or "text", by the file's first bytes: names often mislead."""
+        with self.binary() as stream:
+            start = stream.read(8)
+        if start.startswith(b"PAR1") and start[4:5] not in (b"\x15", b""):
+            return "text"
+        found = _FORMATS.get(start[:4], "text")
+        return "parquet" if start and self.path.suffix.lower() == ".parquet" else found
+
+    @cached_property
+    def _encoding(self) -> str:
+        # Only bytes outside ASCII tell encodings apart, and the first may come late in a long file.
+        with self.binary() as stream:
+            blocks = iter(lambda: stream.read(_SAMPLE_BYTES) + stream.readline(_SAMPLE_BYTES), b"")
+            sample = next((block for block in blocks if not block.isascii() or b"\0" in block[:4]), None)
+        if sample is None:
+            return "utf-8"
+        import chardet
+
+        encoding = chardet.detect(sample, max_bytes=len(sample), prefer_superset=True)["encoding"]
+        if encoding is None:
+            raise TreerulesError(
+                f"{self.label} is not a CSV, Parquet or Excel file. If it is text, name its {option('encoding')}."
+            )
+        if not encoding.lower().startswith("utf"):
+            note(
+                f"Read {self.label} as {encoding} text. If letters look wrong, name another {option('encoding')}."
+            )
+        return encoding
+
+    @contextmanager
+    def text(self, encoding: str | None) -> Iterator[TextIO]:
+        encoding = encoding or self._encoding
+        with self.binary() as stream, io.TextIOWrapper(stream, encoding, newline="") as text:
+            try:
+                if text.read(1) != "\ufeff":
+                    text.seek(0)
+                yield text
+            except UnicodeError as error:
+                raise TreerulesError(
+                    f"{self.label} is not all {encoding} text. Name its {option('encoding')}, or save it as UTF-8."
+                ) from error
+
+
+def is_path(data: object) -> bool:
+    paths = data if isinstance(data, list | tuple) and data else [data]
+    return all(isinstance(path, os.PathLike) for path in paths) or isinstance(data, str)
+
+
+def find_files(data: Any) -> list[File]:
+    """The files that a path, a list of paths, a pattern or `-` names, in order."""
+    if isinstance(data, list | tuple):
+        return [file for path in data for file in find_files(path)]
+    text = os.fspath(data)
+    if text == "-":
+        return [_spooled(sys.stdin, "standard input")]
+    path = Path(os.path.expanduser(text))
+    if os.path.isfile(path):
+        return [File(path, path.name)]
+    if os.path.isdir(path):
+        raise TreerulesError(
+            f"{text} is a folder. Name a file, or a pattern in quotes: '{path / '*.parquet'}'."
+        )
+    if os.path.exists(path):
+        return [_spooled(path, text)]
+    if matches := sorted(name for name in glob.glob(str(path), recursive=True) if os.path.isfile(name)):
+        return [File(Path(name), name) for name in matches]
+    if glob.has_magic(text):
+        raise TreerulesError(f"No file matches {text}.")
+    near = closest(path.name, glob.glob("*", root_dir=path.parent)) if len(text) < 256 else None
+    raise TreerulesError(f"There is no file {text[:256]}." + (f' Did you mean "{near}"?' if near else ""))
+
+
+@lru_cache(maxsize=4)
+def _spooled(pipe: Any, label: str) -> File:
+    """A pipe's content in a temporary file, kept because a command may read its table twice."""
+    try:
+        handle, name = tempfile.mkstemp(prefix="treerules-")
+        file = File(Path(name), label)
+        weakref.finalize(file, file.path.unlink, missing_ok=True)
+        with open(handle, "wb") as copy:
+            if isinstance(pipe, Path):
+                with pipe.open("rb") as stream:
+                    shutil.copyfileobj(stream, copy)
+            else:
+                shutil.copyfileobj(pipe.buffer, copy)
+    except OSError as error:
+        raise TreerulesError(
+            f"Cannot copy {label} to a temporary file: {error.strerror or error}."
+        ) from error
+    return file

@@ -1,0 +1,186 @@
+"""The ways in which people write numbers and dates, and how to read each."""
+
+import re
+from contextlib import suppress
+from datetime import datetime, timedelta
+from enum import IntEnum, auto
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from treerules.data import arrow
+from treerules.model.schema import Floats
+
+
+class Form(IntEnum):
+    """What a text looks like, taken alone."""
+
+    BLANK = auto()
+    NO_VALUE = auto()  # n/a
+    CODE = auto()  # 00123
+    WHOLE = auto()  # 1234
+    POINT_OR_GROUP = auto()  # 1.234
+    COMMA_OR_GROUP = auto()  # 1,234
+    POINT = auto()  # 1,234.5
+    COMMA = auto()  # 1.234,5
+    DATE = auto()  # 2024-01-31, 31 Jan 2024, 01/01/2024
+    EITHER_ORDER = auto()  # 01/02/2024
+    DAY_FIRST = auto()  # 31/01/2024
+    MONTH_FIRST = auto()  # 01/31/2024
+    BOOLEAN = auto()
+    WITH_UNIT = auto()  # $12, 12%, 12 kg
+    WORD = auto()
+
+
+ABSENT = (Form.BLANK, Form.NO_VALUE)
+NUMBERS = (Form.CODE, Form.WHOLE, Form.POINT_OR_GROUP, Form.COMMA_OR_GROUP, Form.POINT, Form.COMMA)
+DATES = (Form.DATE, Form.EITHER_ORDER, Form.DAY_FIRST, Form.MONTH_FIRST)
+DECIMAL_FORMS = {".": Form.POINT, ",": Form.COMMA}
+# Two-digit years below this are in the 2000s, as in Excel on current Windows.
+CENTURY_PIVOT = 50
+
+# A dash is not among these: in accounts it means zero.
+_NO_VALUE = (
+    r"n/?a|n\.a\.?|[+-]?nan|nat|null|none|\?|\.|\\N|<na>|err:\d+"
+    r"|#(?:n/a|nv|name\?|(?:div/0|value|wert|ref|num|null|spill|calc|error)!)"
+)
+_SIGN, _EXPONENT, _GAPS = "[-+−]?", r"(?:e[-+]?\d+)?", " '’\u00a0\u2009\u202f"
+_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_MONTH_NAME = "(?:sept|" + "|".join(f"{name[:3]}(?:{name[3:]})?" for name in _MONTHS) + r")\.?"
+_DAY, _MONTH, _LATE_DAY = r"(?:0?[1-9]|[12]\d|3[01])", "(?:0?[1-9]|1[0-2])", r"(?:1[3-9]|2\d|3[01])"
+_YEAR, _NTH = r"(?:\d{4}|\d\d)", "(?:st|nd|rd|th)?"
+_ZONE = r"(?:z|utc|gmt|[-+]\d\d(?::?\d\d)?)"
+_CLOCK = rf"(?:t|,? +)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?([ap]m)? ?({_ZONE})?"
+HAS_CLOCK, HAS_ZONE = r".*\d:\d\d.*", rf".*\d:\d\d.*{_ZONE}"
+SHORT_YEAR = r"\d\d?[-/. ]\w+[-/. ]\d\d(?:\D.*)?"
+
+
+def _number(mark: str, group: str) -> str:
+    digits = rf"(?:\d+|[1-9]\d{{0,2}}(?:(?:,\d\d)*[{group}{_GAPS}]\d{{3}})+)"
+    if mark == ",":
+        digits = digits.replace(r"(?:,\d\d)*", "")  # Lakhs, as in 12,34,567, go with a decimal point.
+    return rf"{_SIGN}(?:{digits}(?:[{mark}]\d*)?|[{mark}]\d+){_EXPONENT}"
+
+
+def _year_last(first: str, second: str) -> str:
+    # With dots or dashes and a short year, only dd.mm.yy is told apart from a version number.
+    return rf"{first}/{second}/{_YEAR}|{first}[-.] ?{second}[-.] ?\d{{4}}"
+
+
+def _dated(*days: str) -> str:
+    return f"(?:{'|'.join(days)})(?:{_CLOCK})?"
+
+
+_UNIT = r"(?:[%‰$€£¥₹元]|°[cf]?|[kmc]?[gm]| [^\d\s]{1,8})"
+# The first pattern that matches gives the form. They are written for both RE2 and Python.
+PATTERNS = {
+    Form.BLANK: "",
+    Form.NO_VALUE: _NO_VALUE,
+    Form.CODE: r"0\d+",
+    Form.WHOLE: rf"{_SIGN}(?:\d+{_EXPONENT}|inf|infinity|[1-9]\d{{0,2}}(?:[{_GAPS}]\d{{3}})+)",
+    Form.POINT_OR_GROUP: rf"{_SIGN}[1-9]\d{{0,2}}\.\d{{3}}",
+    Form.COMMA_OR_GROUP: rf"{_SIGN}[1-9]\d{{0,2}},\d{{3}}",
+    Form.POINT: _number(".", ","),
+    Form.COMMA: _number(",", "."),
+    Form.DATE: _dated(
+        rf"\d{{4}}[-/.年]{_MONTH}[-/.月]{_DAY}日?",
+        rf"{_DAY}{_NTH}\.?[-/ ]?{_MONTH_NAME},?[-/ ]?{_YEAR}",
+        rf"{_MONTH_NAME}[- ]{_DAY}{_NTH},?[- ]\d{{4}}",
+        *(_year_last(f"0?{same}", f"0?{same}") for same in range(1, 13)),
+    ),
+    Form.EITHER_ORDER: _dated(_year_last(_MONTH, _MONTH), r"(?:0[1-9]|1[0-2])[-.](?:0[1-9]|1[0-2])[-.]\d\d"),
+    Form.DAY_FIRST: _dated(_year_last(_LATE_DAY, _MONTH), rf"{_LATE_DAY}[-.](?:0[1-9]|1[0-2])[-.]\d\d"),
+    Form.MONTH_FIRST: _dated(_year_last(_MONTH, _LATE_DAY), rf"(?:0[1-9]|1[0-2])-{_LATE_DAY}-\d\d"),
+    Form.BOOLEAN: "true|false",
+    Form.WITH_UNIT: rf"[-(]?(?:[$€£¥₹]|[a-z]{{3}} ) ?-?\d[\d.,{_GAPS}]*\)?|{_SIGN}\d[\d.,{_GAPS}]*{_UNIT}",
+}
+_USUAL_GAPS = ("", "NA", "N/A", "n/a", "?", "NULL", "null", "None", "#N/A")
+_EPOCH = datetime(1970, 1, 1)
+
+
+def classify(texts: pa.Array) -> NDArray[np.int8]:
+    """The form of each text, which has no spaces around it."""
+    forms = np.full(len(texts), Form.WORD, np.int8)
+    places = np.arange(len(texts))
+    for form, pattern in PATTERNS.items():
+        # Compiling the longer patterns takes milliseconds, and most columns of words have no digit.
+        if not len(places) or (form in DATES and not arrow.matches(texts, r".*\d\D+\d.*").any()):
+            continue
+        found = arrow.matches(texts, pattern)
+        forms[places[found]] = form
+        texts, places = arrow.selected(texts, ~found), places[~found]
+    return forms
+
+
+def plain_numbers(texts: pa.Array, mark: str) -> Floats | None:
+    """Every text as a number, NaN for a usual gap; None if any has groups of digits or is anything else.
+
+    Most number columns are of this sort, and need no pattern matched.
+    """
+    if len(texts) > 64 and plain_numbers(texts[:64], mark) is None:
+        return None
+    if mark == ",":
+        if ord(".") in arrow.text_bytes(texts)[1]:
+            return None
+        texts = pc.replace_substring(texts, ",", ".")
+    present = arrow.flags(texts.is_valid())
+    with suppress(pa.ArrowInvalid):
+        return np.where(present, arrow.view(pc.cast(texts, pa.float64()), np.float64), np.nan)
+    texts = pc.utf8_trim_whitespace(texts)
+    present = present & ~arrow.flags(pc.is_in(texts, arrow.from_texts(_USUAL_GAPS)))
+    present &= np.diff(arrow.text_bytes(texts)[0]) > 0
+    values = np.full(len(texts), np.nan)
+    try:
+        values[present] = arrow.view(pc.cast(arrow.selected(texts, present), pa.float64()), np.float64)
+    except pa.ArrowInvalid:
+        return None
+    return values
+
+
+def plain_digits(texts: pa.Array, mark: str) -> pa.Array:
+    """Texts that are numbers with this decimal mark, as a program would write them."""
+    texts = pc.replace_substring_regex(texts, f"[{',' if mark == '.' else '.'}{_GAPS}]", "")
+    return pc.replace_substring(pc.replace_substring(texts, ",", "."), "−", "-")
+
+
+def read_moments(texts: pa.Array, *, day_first: bool, zoned: bool) -> Floats:
+    """Microseconds since 1970 for texts that have the form of a date; NaN where there is no such day."""
+    with suppress(pa.ArrowInvalid):
+        moments = pc.cast(texts, pa.timestamp("us", "UTC" if zoned else None))
+        return arrow.view(moments, np.int64).astype(np.float64)
+    return np.array([_moment(text.lower(), day_first) for text in texts.to_pylist()], np.float64)
+
+
+def _moment(text: str, day_first: bool) -> float:
+    clock = re.search(f"{_CLOCK}$", text)
+    day = text[: clock.start()] if clock else text
+    try:
+        moment = _midnight(day, day_first) + (_time_of_day(*clock.groups("")) if clock else timedelta())
+    except (ValueError, OverflowError):
+        return np.nan
+    return float((moment - _EPOCH) // timedelta(microseconds=1))
+
+
+def _midnight(text: str, day_first: bool) -> datetime:
+    parts = re.findall(r"\d+", text)
+    if len(parts) == 2:
+        month = next(number for number, name in enumerate(_MONTHS, 1) if name[:3] in text)
+        day, year = parts
+    elif len(parts[0]) == 4:
+        year, month, day = parts
+    else:
+        day, month, year = parts if day_first else (parts[1], parts[0], parts[2])
+    century = 0 if len(year) == 4 else 2000 if int(year) < CENTURY_PIVOT else 1900
+    return datetime(century + int(year), int(month), int(day))
+
+
+def _time_of_day(hour: str, minute: str, second: str, fraction: str, half: str, zone: str) -> timedelta:
+    hours = int(hour) % 12 + 12 * (half == "pm") if half else int(hour)
+    micros = int(fraction.ljust(6, "0")[:6])
+    time = datetime(1970, 1, 1, hours, int(minute), int(second or 0), micros) - _EPOCH
+    if zone[:1] not in ("+", "-"):
+        return time
+    offset = timedelta(hours=int(zone[1:3]), minutes=int(zone[3:].lstrip(":") or 0))
+    return time - offset if zone[0] == "+" else time + offset

@@ -1,0 +1,208 @@
+"""Finding the table among the first rows of a text file or a sheet, and noticing totals in the last."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from treerules.data import arrow, forms
+from treerules.data.batch import Batch
+from treerules.data.cells import Text
+from treerules.data.forms import Form
+from treerules.data.options import ReadOptions
+from treerules.data.origin import Cell, Origin, counted, quoted
+from treerules.errors import TreerulesError
+from treerules.feedback import note, option
+
+Record = Sequence[str]
+
+# The header is looked for in this many rows, and judged against the rows up to the second limit.
+_MOST_TITLE_ROWS, SAMPLE_ROWS = 50, 200
+_TOTAL = re.compile(
+    r"((grand|sub)[- ]?)?totals?( g[eé]n[eé]ral| result)?|sum|summe|gesamt(summe|ergebnis)?|totale|totaal"
+    r"|suma|razem|итого|всего|[合总總小][计計]|합계",
+    re.IGNORECASE,
+)
+_VALUES = (*forms.NUMBERS, *forms.DATES, Form.BOOLEAN)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """
+    Attributes:
+        n_above: How many rows stand above the data: titles and the header.
+        width: How many cells a row of data has, counting empty ones after a trailing separator.
+    """
+
+    origin: Origin
+    n_above: int
+    width: int
+
+
+def is_blank(record: Record) -> bool:
+    return not "".join(record).strip(" \t\r\n\0\x1a\xa0\u3000")
+
+
+def find_layout(
+    label: str,
+    records: Sequence[Record],
+    options: ReadOptions,
+    expected: Collection[str],
+    separator: str = "",
+) -> Layout:
+    """From the first rows of a table. `expected` are names that its header should have."""
+    rows = {
+        number: [cell.strip() for cell in record]
+        for number, record in enumerate(records, 1)
+        if not is_blank(record) and number not in options.skip_rows
+    }
+    if not rows:
+        raise TreerulesError(f"There is no table in {label}: it is empty.")
+    texts = list({cell for row in rows.values() for cell in row if cell})
+    shapes = dict(zip(texts, forms.classify(arrow.from_texts(texts)).tolist(), strict=True))
+    if options.header_row and options.header_row not in rows:
+        raise TreerulesError(f"Row {options.header_row} of {label} is empty, so it cannot be the header.")
+    headless = options.no_header or options.names
+    header = options.header_row or (0 if headless else _header_row(label, rows, shapes, expected))
+    body = [row for number, row in rows.items() if number > header]
+    widths = Counter(map(len, body or [rows[header]]))
+    width = widths.most_common(1)[0][0]
+    given = list(options.names or rows.get(header) or [""] * width)
+    while len(given) > 1 and not given[-1] and not any(any(row[len(given) - 1 :]) for row in body):
+        given.pop()
+    if (
+        options.names
+        and len(given) != width
+        and not (len(given) < width and not any(row[-1] for row in body))
+    ):
+        raise TreerulesError(
+            f"{option('names')} gives {counted(len(given), 'name')}, but {label} has {width} columns."
+        )
+    names = [name or f"column{position}" for position, name in enumerate(given, 1)]
+    marks = {mark for mark, form in forms.DECIMAL_FORMS.items() if _has_column_of(form, body, shapes)}
+    origin = Origin(
+        label,
+        names,
+        written=True,
+        decimal=options.decimal or (marks.pop() if len(marks) == 1 else None),
+        semicolons=separator == ";",
+        made_up=set(names) - set(given),
+    )
+    return Layout(origin, header, max(width, len(names)))
+
+
+def _has_column_of(form: Form, rows: Sequence[Record], shapes: dict[str, int]) -> bool:
+    """Whether a column of nothing but numbers has some in this form."""
+    seen: dict[int, set[int]] = {}
+    for row in rows:
+        for position, cell in enumerate(row):
+            seen.setdefault(position, set()).add(shapes.get(cell, Form.BLANK))
+    return any(form in found and found <= {*forms.NUMBERS, *forms.ABSENT} for found in seen.values())
+
+
+def _header_row(
+    label: str, rows: dict[int, list[str]], shapes: dict[str, int], expected: Collection[str]
+) -> int:
+    """The first row that is as full as a header should be, and does not look like the rows below it."""
+    numbers = list(rows)
+    body = [rows[number] for number in numbers[max(1, min(len(numbers) // 2, _MOST_TITLE_ROWS)) :]]
+    columns: dict[int, list[str]] = {}
+    for row in body:
+        for position, cell in enumerate(row):
+            if cell and shapes[cell] not in forms.ABSENT:
+                columns.setdefault(position, []).append(cell)
+    typed = [
+        place
+        for place, cells in columns.items()
+        if sum(shapes[cell] in _VALUES for cell in cells) > len(cells) / 2
+    ]
+    wanted = {str(name).casefold() for name in expected}
+
+    def is_named(row: Record) -> bool:
+        return any(cell.casefold() in wanted for cell in row)
+
+    def data_cell(row: Record) -> int | None:
+        """The position of a cell that shows the row to be data."""
+        filled = [
+            place
+            for place in typed
+            if place < len(row) and shapes.get(row[place], Form.BLANK) not in forms.ABSENT
+        ]
+        if filled:
+            return filled[0] if all(shapes[row[place]] in _VALUES for place in filled) else None
+        repeated = [place for place, cell in enumerate(row) if cell in columns.get(place, ())]
+        return repeated[0] if len(repeated) > len(columns) / 2 else None
+
+    def fullness(row: Record) -> int:
+        # The first cell may be empty, as it is above the index that pandas writes.
+        return sum(
+            bool(cell or (place == 0 and len(row) > 1)) for place, cell in enumerate(row) if place in columns
+        )
+
+    top = numbers[:_MOST_TITLE_ROWS]
+    wide = [number for number in top if fullness(rows[number]) > len(columns) / 2] or top[:1]
+    candidates: list[int] = []
+    for number in wide:
+        if is_named(rows[number]) or data_cell(rows[number]) is None:
+            candidates.append(number)
+        elif candidates and fullness(rows[number]) == len(columns):
+            break
+    named = [number for number in candidates if is_named(rows[number])]
+    first_data = next((number for number in wide if number not in candidates), None)
+    if not named and first_data and not (candidates and _stands_above(candidates[0], first_data, numbers)):
+        position = data_cell(rows[first_data]) or 0
+        raise _no_header(label, first_data, position, rows)
+    header = max(named or candidates, key=lambda number: (fullness(rows[number]), -number))
+    if titles := [number for number in numbers if number < header]:
+        note(
+            f"Row {header} of {label} was read as the header, and {counted(len(titles), 'row')} above it "
+            f"skipped. {option('header_row')} names another."
+        )
+    return header
+
+
+def _stands_above(header: int, first_data: int, numbers: Sequence[int]) -> bool:
+    """Whether a row can be the header: before all data, or parted from the details above it by a gap."""
+    return header < first_data or header - 1 not in numbers
+
+
+def _no_header(label: str, number: int, position: int, rows: dict[int, list[str]]) -> TreerulesError:
+    row = rows[number]
+    gaps = (
+        f' Add {option("missing", "?")} too if "?" means missing.'
+        if any("?" in row for row in rows.values())
+        else ""
+    )
+    return TreerulesError(
+        f"There seems to be no header in {label}: row {number} has {quoted(row[position])} in column "
+        f"{position + 1}, like the rows below it. Add {option('no_header', True)} to call the columns column1 to "
+        f"column{len(row)}, or name them with {option('names')}; or {option('header_row', number)} if that row "
+        f"is the header.{gaps}"
+    )
+
+
+def totals_cell(batch: Batch, *, whole_table: bool) -> Cell | None:
+    """A cell that shows the last row to hold totals: a word for them, or the sum of its column."""
+    if len(batch) < 3:
+        return None
+    columns = [
+        cells for place in range(len(batch.origin.names)) if isinstance(cells := batch.at(place), Text)
+    ]
+    last = [cells.cell(len(batch) - 1) for cells in columns]
+    filled = [(cells, cell) for cells, cell in zip(columns, last, strict=True) if cell.text]
+    for cells, cell in filled[:1]:
+        if _TOTAL.fullmatch(cell.text.rstrip(":： ")) and cells.counts[cells.codes[-1]] == 1:
+            return cell
+    if not whole_table or len(filled) == len(columns):
+        return None
+    parsed = [(cells.plain_numbers(batch.origin.decimal or "."), cell) for cells, cell in filled]
+    sums = [
+        cell
+        for values, cell in parsed
+        if values is not None
+        and np.count_nonzero(values > 0) > 3
+        and np.isclose(np.nansum(values[:-1]), values[-1])
+    ]
+    return sums[0] if len(sums) > len(filled) / 2 else None

@@ -1,0 +1,106 @@
+"""Values that the user declares missing, and values that look as if they should be."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from treerules.data.options import ReadOptions, listed
+from treerules.data.origin import Origin, some
+from treerules.errors import TreerulesError, closest
+from treerules.feedback import note, option
+from treerules.model.schema import Floats, Kind, Outcome, value_text
+
+# Codes are looked for in this many rows, so that looking costs nothing beside training.
+_ROWS_SEARCHED = 5_000
+
+
+class DeclaredCodes:
+    """The option `missing`, sorted by the columns of one table."""
+
+    def __init__(self, options: ReadOptions, origin: Origin) -> None:
+        self._origin = origin
+        self._everywhere: list[str] = []
+        self._by_position: dict[int | None, list[str]] = {}
+        if isinstance(options.missing, Mapping):
+            for name, codes in options.missing.items():
+                self._by_position.setdefault(origin.position(name), []).extend(map(_text, listed(codes)))
+        else:
+            for code in listed(options.missing):
+                self._add(_text(code))
+
+    def _add(self, text: str) -> None:
+        for sign in re.finditer("=", text):
+            name = text[: sign.start()]
+            if (position := self._origin.find(name)) is not None:
+                self._by_position.setdefault(position, []).append(text[sign.end() :])
+                return
+        name, sign_found, _ = text.partition("=")
+        if sign_found and (meant := closest(name, self._origin.names)):
+            raise TreerulesError(f'{option("missing", text)} names no column. Did you mean "{meant}"?')
+        self._everywhere.append(text)
+
+    def texts(self, name: str) -> list[str]:
+        """A column's codes, as they were typed."""
+        own = self._by_position.get(self._origin.find(name), []) if self._by_position else []
+        return [text for text in dict.fromkeys([*self._everywhere, *own]) if text]
+
+    def typed(self, name: str, kind: Kind) -> tuple[Outcome, ...]:
+        """A column's codes: numbers in a column of numbers, where they are such, and otherwise text."""
+        return tuple(dict.fromkeys(_typed(text, kind) for text in sorted(self.texts(name))))
+
+
+def _text(code: object) -> str:
+    code = code.item() if isinstance(code, np.generic) else code
+    return "" if code is None or code != code else value_text(code)  # type: ignore[arg-type]
+
+
+def _typed(text: str, kind: Kind) -> Outcome:
+    if kind in (Kind.NUMBER, Kind.INTEGER) and re.fullmatch(
+        r"[-+]?(\d*[.,]?\d+(e[-+]?\d+)?|inf)", text, re.I
+    ):
+        number = float(text.replace(",", "."))
+        if kind is Kind.NUMBER:
+            return number
+        if number.is_integer():
+            return int(text) if text.lstrip("+-").isdecimal() else int(number)
+    return text
+
+
+def point_out_codes(columns: Mapping[str, Floats]) -> None:
+    """Say where a round number, far from all the others, is repeated as a code for "missing" would be."""
+    suspects: dict[float, list[str]] = {}
+    for name, values in columns.items():
+        if (code := _suspect(values[:_ROWS_SEARCHED])) is not None:
+            suspects.setdefault(code, []).append(name)
+    for code, names in suspects.items():
+        text = value_text(code)
+        remedy = option("missing", text if len(names) > 1 else f"{names[0]}={text}")
+        note(
+            f"{text} is repeated in {some(_in_quotes(names))}, far from the other values. "
+            f'It was read as a number. If it is a code for "missing", add {remedy}.'
+        )
+
+
+def _in_quotes(names: Sequence[str]) -> list[str]:
+    return [f'"{name}"' for name in names]
+
+
+def _suspect(values: Floats) -> float | None:
+    if len(values) < 10:
+        return None
+    for extreme in (float(np.fmin.reduce(values)), float(np.fmax.reduce(values))):
+        if not (
+            math.isfinite(extreme)
+            and re.fullmatch(r"-?9{2,}(\.9+)?|-(9|1|[1-9]00+|8{2,}|7{2,})", value_text(extreme))
+        ):
+            continue
+        others = np.unique(values[np.isfinite(values) & (values != extreme)])
+        if np.count_nonzero(values == extreme) < 3 or len(others) < 5:
+            continue
+        gap = np.abs(others - extreme).min()
+        lone_negative = extreme < 0 <= others[0] and gap > 3 * np.median(np.diff(others))
+        if lone_negative or gap > (others[-1] - others[0]) / 2:
+            return extreme
+    return None

@@ -1,0 +1,103 @@
+"""Where rows come from: its columns' names, and what to call a row in a message."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from treerules.errors import TreerulesError, suggestion
+from treerules.feedback import option
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """One file, sheet or frame.
+
+    Attributes:
+        label: What messages call it.
+        written: Its cells have no types, and are as a person or a spreadsheet wrote them.
+        decimal: The decimal mark that the user named, or that its first rows show.
+        semicolons: Its cells are separated by semicolons, so that `1.234` may well mean 1234.
+        unnamed: It is an array, whose columns are known by position.
+        made_up: The names given to columns whose header cell is empty.
+    """
+
+    label: str
+    names: Sequence[str]
+    written: bool = False
+    decimal: str | None = None
+    semicolons: bool = False
+    unnamed: bool = False
+    made_up: Collection[str] = ()
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        """The position of each name; -1 for one that several columns have."""
+        counts = Counter(self.names)
+        return {name: place if counts[name] == 1 else -1 for place, name in enumerate(self.names)}
+
+    def find(self, name: str | int, others: Collection[str] = ()) -> int | None:
+        """The position of the column with this name or, where only one has, this name in another case.
+
+        A column that bears one of the `others` exactly is not taken for this one.
+        """
+        position = self._positions.get(str(name))
+        if position == -1:
+            first, second, *_ = (place + 1 for place, own in enumerate(self.names) if own == name)
+            flags = f", or give all names with {option('header_row')} and {option('names')}"
+            raise TreerulesError(
+                f'Columns {first} and {second} in the header of {self.label} are both named "{name}". '
+                f"Rename one{flags if self.written else ''}."
+            )
+        if position is not None:
+            return position
+        if not isinstance(name, str):
+            return int(name) % len(self.names) if -len(self.names) <= name < len(self.names) else None
+        key = _name_key(name)
+        alike = [place for place, own in enumerate(self.names) if _name_key(own) == key and own not in others]
+        return alike[0] if len(alike) == 1 else None
+
+    def position(self, name: str | int, others: Collection[str] = ()) -> int:
+        if (position := self.find(name, others)) is None:
+            free = [own for own in self.names if own not in others] or self.names
+            raise TreerulesError(
+                f'There is no column "{name}" in {self.label}. {suggestion(str(name), free)}'
+            )
+        return position
+
+    def own_name(self, name: str | int) -> str:
+        """The name of a column that the user named, as it is spelled here."""
+        return self.names[self.position(name)]
+
+
+def _name_key(name: str) -> str:
+    return unicodedata.normalize("NFC", name.strip()).casefold()
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One value that a message speaks of."""
+
+    label: str
+    row: int
+    column: str
+    text: str
+
+    def __str__(self) -> str:
+        return f'Row {self.row} of {self.label} has {quoted(self.text)} in column "{self.column}"'
+
+
+def quoted(text: str) -> str:
+    """A value for a message: in quotes, short, and with nothing that a terminal would act on."""
+    shown = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text[:60])
+    return f'"{shown}..."' if len(text) > 60 else f'"{shown}"'
+
+
+def counted(number: float, noun: str) -> str:
+    return f"{number:,.0f} {noun}" + ("" if number == 1 else "s")
+
+
+def some(items: Sequence[str], most: int = 5) -> str:
+    """The first few items, for a message."""
+    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")

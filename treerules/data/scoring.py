@@ -1,0 +1,232 @@
+"""A table as the inputs of a model, whose schema decides each column's kind."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from treerules.data.answers import Answers, require_finite
+from treerules.data.batch import Batch, Source, joined, stacked
+from treerules.data.cells import Cells, Stored
+from treerules.data.convert import Converter
+from treerules.data.missing import DeclaredCodes
+from treerules.data.options import DEFAULTS, ReadOptions, listed
+from treerules.data.origin import Origin, counted, quoted, some
+from treerules.data.sources import Streaming, open_source
+from treerules.data.survey import AmbiguousError, Survey
+from treerules.errors import TreerulesError
+from treerules.feedback import collecting_notes, note
+from treerules.model.schema import Column, Floats, Kind, Outcome, Schema, value_text
+from treerules.model.table import Dataset, Table
+
+# A missing rate is judged on at least this many rows, and in each batch on about this many at most.
+_FEWEST_ROWS, _MOST_ROWS = 10, 2_000
+_UNSEEN_LISTED = 1_000
+
+
+def read_inputs(
+    data: Any, columns: Sequence[Column], options: ReadOptions = DEFAULTS, *, schema: Schema | None = None
+) -> Table:
+    """These columns of a path, pattern or frame, found by name.
+
+    With `schema`, the columns of an unnamed array are the schema's, in order. An array of floats then
+    comes back whole and uncopied, so the table may have more columns than were asked for.
+    """
+    return stacked([table for _, table in input_batches(data, columns, options, schema)])
+
+
+def stream_inputs(
+    data: Any, columns: Sequence[Column], options: ReadOptions = DEFAULTS, *, schema: Schema | None = None
+) -> Iterator[Table]:
+    """What `read_inputs` gives, in batches of bounded size."""
+    return (table for _, table in input_batches(data, columns, options, schema, streamed="arrow"))
+
+
+def read_labelled(
+    data: Any,
+    columns: Sequence[Column],
+    target: Column,
+    *,
+    weight: str | None = None,
+    options: ReadOptions = DEFAULTS,
+) -> Dataset:
+    """The rows that have an answer and some weight. Labels that `target` lacks are added after its own."""
+    return joined(list(stream_labelled(data, columns, target, weight=weight, options=options)))
+
+
+def stream_labelled(
+    data: Any,
+    columns: Sequence[Column],
+    target: Column,
+    *,
+    weight: str | None = None,
+    options: ReadOptions = DEFAULTS,
+) -> Iterator[Dataset]:
+    """What `read_labelled` gives, in batches. Each batch's target has the labels of all before it."""
+    names = [target.name, *listed(weight), *(column.name for column in columns)]
+    source = open_source(data, options, names, streamed="arrow")
+    reader, answers, label = _Reader(source, options, names), Answers(), ""
+    for batch in source(names):
+        label = batch.origin.label
+        target, y = reader.answers(batch, target)
+        cells = None if weight is None else batch.cells(weight, names)
+        weights = None if weight is None else reader.floats(batch, Column(weight, Kind.NUMBER))
+        kept, weights = answers.pick(y, cells, weights)
+        dataset = Dataset(reader.table(batch, columns), target, y)
+        if kept is None or kept.any():
+            yield replace(dataset if kept is None else dataset.take(kept), weights=weights)
+    answers.report(target.name, label)
+    reader.report(columns)
+
+
+def input_batches(
+    data: Any,
+    columns: Sequence[Column],
+    options: ReadOptions,
+    schema: Schema | None,
+    *,
+    streamed: Streaming = None,
+    all_columns: bool = False,
+) -> Iterator[tuple[Batch, Table]]:
+    """Each batch as it was read, with the table made from it."""
+    names = [column.name for column in columns]
+    features = schema.positions if schema else names
+    source = open_source(data, options, names, streamed=streamed, inputs=features)
+    reader = _Reader(source, options, features)
+    for batch in source(None if all_columns else names):
+        if schema and batch.origin.unnamed:
+            batch = _by_position(batch, schema)
+        if schema and batch.matrix is not None and not options.missing and _all_plain(schema):
+            table = Table(schema.columns, tuple(batch.matrix.T), len(batch), batch.matrix)
+            for column in columns:
+                reader.count_gaps(column, table.values[schema.positions[column.name]])
+        else:
+            table = reader.table(batch, columns)
+        yield batch, table
+    # Rules typed without a header list no categories, so that none of theirs is "unseen".
+    reader.report([schema[name] for name in names if name in schema.positions] if schema else columns)
+
+
+def _all_plain(schema: Schema) -> bool:
+    return all(column.kind is Kind.NUMBER and not column.missing_codes for column in schema.columns)
+
+
+def _by_position(batch: Batch, schema: Schema) -> Batch:
+    names = list(schema.positions)
+    if len(batch.origin.names) != len(names):
+        raise TreerulesError(
+            f"The array has {counted(len(batch.origin.names), 'column')}, but the model has {len(names)}: "
+            f"{some(names, 12)}. Give them in this order, or give a data frame with their names."
+        )
+    return replace(batch, origin=Origin(batch.origin.label, names))
+
+
+class _Reader:
+    """Converts the batches of one source, and keeps count of what the model did not meet in training."""
+
+    def __init__(self, source: Source, options: ReadOptions, names: Sequence[str] | dict[str, int]) -> None:
+        self._source, self._options, self._names = source, options, names
+        self._surveys: dict[tuple[Origin, str], Survey] = {}
+        self._unseen: dict[str, Counter[Outcome | None]] = {}
+        self._gaps: dict[str, tuple[float, int]] = {}
+        self._notes: dict[str, None] = {}
+
+    def _converter(self, cells: Cells, column: Column) -> Converter:
+        origin = cells.place.origin
+        if self._options.missing:
+            declared = DeclaredCodes(self._options, origin).typed(cells.place.name, column.kind)
+            column = replace(column, missing_codes=(*column.missing_codes, *declared))
+        if isinstance(cells, Stored) or column.kind in (Kind.TEXT, Kind.BOOLEAN):
+            return Converter(column, merge=self._options.spellings == "merge")
+        survey = self._surveys.setdefault(
+            (origin, column.name), Survey(origin, self._options, column.missing_codes)
+        )
+        survey.add(cells)
+        with collecting_notes(show=False) as notes:
+            try:
+                converter = survey.converter(column)
+            except AmbiguousError:
+                # A later row may settle it.
+                for batch in () if origin.label == "the data" else self._source([column.name]):
+                    survey.add(batch.cells(column.name, self._names))
+                converter = survey.converter(column)
+        self._notes.update(dict.fromkeys(notes))
+        return converter
+
+    def floats(self, batch: Batch, column: Column) -> Floats:
+        cells = batch.cells(column.name, self._names)
+        converter = self._converter(cells, column)
+        if column.kind.is_ordered:
+            return converter.floats(cells)
+        labels, codes = converter.labels(cells)
+        new = [place for place, label in enumerate(labels) if label is not None and label not in column.codes]
+        if new:
+            counts = np.bincount(codes + 1, minlength=len(labels))[1:].tolist()
+            unseen = self._unseen.setdefault(column.name, Counter())
+            for place in new:
+                listable = len(unseen) < _UNSEEN_LISTED or labels[place] in unseen
+                unseen[labels[place] if listable else None] += counts[place]
+        return converter.positions((labels, codes))
+
+    def table(self, batch: Batch, columns: Sequence[Column]) -> Table:
+        if not len(batch) and not batch.origin.names:
+            return Table(tuple(columns), tuple(np.empty(0) for _ in columns), 0)
+        absent = [column.name for column in columns if batch.origin.find(column.name, self._names) is None]
+        if len(absent) > 1:
+            raise TreerulesError(
+                f"The model needs the columns {some(list(map(quoted, absent)), 12)}, which are not in "
+                f"{batch.origin.label}. That has: {some(batch.origin.names, 12)}."
+            )
+        values = tuple(self.floats(batch, column) for column in columns)
+        for column, floats in zip(columns, values, strict=True):
+            self.count_gaps(column, floats)
+        return Table(tuple(columns), values, len(batch))
+
+    def answers(self, batch: Batch, target: Column) -> tuple[Column, Floats]:
+        """The target, with any new labels after its own, and each row's answer."""
+        cells = batch.cells(target.name, self._names)
+        converter = self._converter(cells, target)
+        if target.kind.is_ordered:
+            require_finite(cells, y := converter.floats(cells))
+            return target, y.astype(np.float64, copy=False)
+        labels, codes = converter.labels(cells)
+        new = {labels[code] for code in np.unique(codes)} - {None, *target.categories}
+        for fraction in (label for label in new if isinstance(label, float)):
+            cell = cells.cell((codes == labels.index(fraction)).argmax())
+            raise TreerulesError(f"{cell}, but the model's classes are whole numbers. Correct it.")
+        target = replace(target, categories=(*target.categories, *sorted(new)))  # type: ignore[type-var, arg-type]
+        return target, Converter(target).positions((labels, codes))
+
+    def count_gaps(self, column: Column, values: Floats) -> None:
+        if column.missing_rate is not None and len(values) > 1:
+            # An odd step keeps clear of patterns that repeat every 2, 10 or 100 rows.
+            sample = values[:: len(values) // _MOST_ROWS | 1]
+            gaps, n_rows = self._gaps.get(column.name, (0.0, 0))
+            rate = np.count_nonzero(np.isnan(sample)) / len(sample)
+            self._gaps[column.name] = (gaps + rate * len(values), n_rows + len(values))
+
+    def report(self, columns: Sequence[Column]) -> None:
+        for text in self._notes:
+            note(text)
+        for column in columns:
+            if column.categories and (unseen := +self._unseen.get(column.name, Counter())):
+                shown = [quoted(value_text(label)) for label, _ in unseen.most_common() if label is not None]
+                note(
+                    f'Column "{column.name}" has a category unseen in training in '
+                    f"{counted(unseen.total(), 'row')}: {some(shown)}."
+                )
+            gaps, n_rows = self._gaps.get(column.name, (0, 0))
+            if n_rows >= _FEWEST_ROWS and _is_jump(column.missing_rate or 0, gaps / n_rows, n_rows):
+                note(
+                    f'Column "{column.name}" is missing in {gaps / n_rows:.0%} of rows, '
+                    f"against {column.missing_rate:.0%} in training."
+                )
+
+
+def _is_jump(before: float, now: float, n_rows: int) -> bool:
+    """Whether a rate rose by enough to matter, and by more than chance would explain."""
+    spread = math.sqrt(max(before * (1 - before), 0.01) / n_rows)
+    return now - before > max(0.05, 4 * spread)
