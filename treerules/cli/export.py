@@ -11,7 +11,10 @@ _OUTPUT = (
     "The file to write: .rules .json .py .sql .onnx .html .xlsx .md .svg or .dot. "
     "Give it again for several, or end it with / for a folder of the usual six."
 )
-_DIALECTS = "duckdb (default), sqlite, postgres, mysql, spark, clickhouse, sqlserver, oracle, snowflake, bigquery, trino"
+_DIALECTS = (
+    "duckdb (default), sqlite, postgres, mysql, spark, clickhouse, "
+    "sqlserver, oracle, snowflake, bigquery or trino"
+)
 
 
 def _text(metavar: str, help: str) -> Any:
@@ -55,9 +58,17 @@ def export(
     refuse_overwriting(paths, [model])
     loaded = load_model(model)
     options: dict[str, Any] = {
-        "dialect": dialect, "table": table, "form": form, "view": view, "rule": rule,
-        "probabilities": probabilities, "fingerprint": fingerprint, "title": title,
-        "matrix": matrix, "all_columns": all_columns, "feed": feed,
+        "dialect": dialect,
+        "table": table,
+        "form": form,
+        "view": view,
+        "rule": rule,
+        "probabilities": probabilities,
+        "fingerprint": fingerprint,
+        "title": title,
+        "matrix": matrix,
+        "all_columns": all_columns,
+        "feed": feed,
     }
     if column:
         from treerules.export.sql import column_mapping

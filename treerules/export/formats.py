@@ -86,7 +86,7 @@ def folder_paths(folder: str | os.PathLike[str]) -> list[Path]:
 
 
 def output_paths(output: str | os.PathLike[str]) -> list[Path]:
-    """The files that an output stands for: itself or, if it is a folder or ends with a slash, the usual six."""
+    """The file itself; but a folder, or a name that ends with a slash, stands for `FOLDER_FILES` in it."""
     is_folder = os.fspath(output).endswith(("/", os.sep)) or os.path.isdir(output)
     return folder_paths(output) if is_folder else [Path(output)]
 

@@ -65,7 +65,8 @@ def _plain(value: Any) -> Any:
     if isinstance(value, tuple | list):
         return [_plain(item) for item in value]
     if is_dataclass(value):
-        given = ((name, getattr(value, name), default) for name, default in _defaults(type(value)).items())
+        cls: type = type(value)
+        given = ((name, getattr(value, name), default) for name, default in _defaults(cls).items())
         return {name: _plain(item) for name, item, default in given if item != default}
     if isinstance(value, Mapping):
         return {str(key): _plain(item) for key, item in value.items()}

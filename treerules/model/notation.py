@@ -32,7 +32,7 @@ _NEEDS_ESCAPE_IN_NAME = re.compile(r"\\|｀")
 
 def folded(text: str) -> str:
     """Text of the same length, with word processors' and East Asian keyboards' punctuation made plain."""
-    return text.translate(_FOLDS)
+    return text if text.isascii() and text.isprintable() else text.translate(_FOLDS)
 
 
 def _visible(text: str) -> str:

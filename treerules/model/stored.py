@@ -1,4 +1,4 @@
-"""The shape of the JSON model file. Each class is one kind of object in it; a field at its default is left out."""
+"""The shape of the JSON model file: one class for each kind of object. A field at its default is left out."""
 
 from dataclasses import dataclass, field
 from typing import Literal

@@ -25,6 +25,8 @@ _CAPITAL_KEYWORD = re.compile(r"(NOT|IS|IN) ")
 _BARE = r"(?:(?!\s++{}\s)(?:[^,()\s]|\([^,()]*+\)|\s++))++"
 _BARE_TO_CAPITALS = re.compile(_BARE.format(r"(?:AND|OR|(?i:or(?=\s++(?:is\s++)?missing)))"))
 _BARE_TO_KEYWORD = re.compile(_BARE.format("(?i:and|or)"))
+# How far to look for the end of a known category that has a keyword in it.
+_LOOK_AHEAD = 500
 
 
 def cell_text(value: object, place: str) -> str:
@@ -127,7 +129,7 @@ def _text_tokens(source: Source, column: Column, spelling: Spelling) -> Iterator
     position, after_keyword = 0, False
     while token := lexer().token_at(source, position):
         start = token.at
-        bare = _BARE_TO_CAPITALS.match(plain, start)
+        bare = _BARE_TO_CAPITALS.match(plain, start, start + _LOOK_AHEAD)
         known = text[start : bare.end()].rstrip() if bare else ""
         if not after_keyword and _is_bare_category(known, column):
             token, position = Token("VALUE", literal_text(known), start, source), start + len(known)

@@ -4,12 +4,13 @@ import os
 from pathlib import Path
 
 from treerules.errors import TreerulesError
+from treerules.feedback import note
 from treerules.model.core import RuleModel
 from treerules.read.limits import MAX_JSON_BYTES, MAX_TEXT_BYTES, MAX_WORKBOOK_BYTES, too_large
 
 
 def load(path: str | os.PathLike[str]) -> RuleModel:
-    """Read a `.json`, `.rules` or `.xlsx` model. A `.txt` file is rule text, as mail programs like to name it."""
+    """Read a `.json`, `.rules` or `.xlsx` model. A `.txt` file is rule text, as Word saves it."""
     path = Path(path)
     suffix = path.suffix.lower()
     if suffix == ".json":
@@ -43,10 +44,19 @@ def _content(path: Path, limit: int) -> bytes:
 
 
 def _decoded(content: bytes, path: Path) -> str:
+    # Loading the detector would take a third of the time that `show` has.
+    if content.isascii() and b"\0" not in content:
+        return content.decode()
     import chardet
 
-    encoding = chardet.detect(content, max_bytes=len(content), prefer_superset=True)["encoding"]
+    found = chardet.detect(
+        content, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(content), prefer_superset=True
+    )
+    encoding = found["encoding"] or "utf-8"
     try:
-        return content.decode(encoding or "utf-8")
+        text = content.decode(encoding)
     except UnicodeError:
         raise TreerulesError(f"{path} is not text. Save the rules as plain text in UTF-8.") from None
+    if not encoding.lower().startswith("utf"):
+        note(f"Read {path} as {encoding}. If its names or values look wrong, save it as UTF-8.")
+    return text

@@ -19,5 +19,6 @@ MAX_TREE_CONDITIONS = 20_000_000
 
 def too_large(source: object, limit: int) -> TreerulesError:
     return TreerulesError(
-        f"{source} is larger than the limit of {limit >> 20} MB. Check that it is a model, or train a smaller one."
+        f"{source} is larger than the limit of {limit >> 20} MB. Check that it is a model, "
+        "or train a smaller one."
     )

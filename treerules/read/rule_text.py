@@ -55,7 +55,7 @@ def parse_condition(text: str, schema: Schema, source: str = "the condition") ->
 
 
 def _attach_comments(source: Source, statements: Sequence[Statement]) -> str:
-    """Give each rule the comments above it and beside it. The rest are the model's note, which is returned."""
+    """Give each rule the comments above it and beside it. Return the rest, as the model's note."""
     starts = [statement.start.at for statement in statements]
     comments = [comment for comment in source.comments if not comment.text.startswith(REMARK)]
     n_titles = _count_titles(source, comments, starts[0])

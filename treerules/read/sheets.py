@@ -8,7 +8,7 @@ import io
 import posixpath
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import IO, Any
@@ -57,7 +57,8 @@ def read_sheets(content: bytes, source: str, names: tuple[str, ...]) -> list[She
             if name is None:
                 raise TreerulesError(
                     f'{source} has no sheet named "{wanted}", so it is not a model. '
-                    "Start from a workbook made by `treerules export MODEL -o rules.xlsx`, and keep its sheets' names."
+                    "Start from a workbook made by `treerules export MODEL -o rules.xlsx`, "
+                    "and keep its sheets' names."
                 )
             sheets.append(Sheet(name))
             with archive.open(parts[name]) as xml:
@@ -80,7 +81,7 @@ def _damage_reported(source: str) -> Iterator[None]:
         ) from None
 
 
-def _walk(xml: IO[bytes], visit: Any) -> None:
+def _walk(xml: IO[bytes], visit: Callable[[str, dict[str, str]], None]) -> None:
     """Call `visit(tag, attributes)` for each element, with the tag's prefix removed."""
 
     def refuse(*_: object) -> None:
@@ -95,7 +96,7 @@ def _walk(xml: IO[bytes], visit: Any) -> None:
 def _elements(archive: zipfile.ZipFile, part: str, wanted: str) -> list[dict[str, str]]:
     found: list[dict[str, str]] = []
     with archive.open(part) as xml:
-        _walk(xml, lambda tag, attributes: tag == wanted and found.append(attributes))
+        _walk(xml, lambda tag, attributes: found.append(attributes) if tag == wanted else None)
     return found
 
 
@@ -105,7 +106,7 @@ def _sheet_parts(archive: zipfile.ZipFile) -> dict[str, str]:
         link["Id"]: link["Target"]
         for link in _elements(archive, "xl/_rels/workbook.xml.rels", "Relationship")
     }
-    parts = {}
+    parts: dict[str, str] = {}
     for sheet in _elements(archive, "xl/workbook.xml", "sheet"):
         link = next(value for key, value in sheet.items() if key.endswith(":id"))
         parts.setdefault(sheet["name"], posixpath.join("/xl", links[link]).lstrip("/"))
@@ -134,7 +135,8 @@ class _Survey:
             self.height, self.width = max(self.height, self.row + 1), max(self.width, self.column + 1)
             if self.height * self.width > MAX_CELLS:
                 raise TreerulesError(
-                    f"{self.source}: sheet {self.sheet.name} reaches {cell_name(self.row, self.column)}, past the "
+                    f"{self.source}: sheet {self.sheet.name} reaches {cell_name(self.row, self.column)}, "
+                    "past the "
                     f"limit of {MAX_CELLS:,} cells. Delete stray cells, or keep so large a model as .rules."
                 )
             if tag == "f":
@@ -153,7 +155,7 @@ class _Survey:
 
 
 def _fill(sheet: Sheet, book: CalamineWorkbook) -> None:
-    read = book.get_sheet_by_name(sheet.name)
+    read: Any = book.get_sheet_by_name(sheet.name, load_merged_cells=True)
     sheet.merged = read.merged_cell_ranges
     for row, values in enumerate(read.to_python(skip_empty_area=False, preserve_errors=True)):
         cells = {column: value for column, value in enumerate(values) if value != "" and str(value).strip()}

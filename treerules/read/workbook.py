@@ -97,7 +97,8 @@ class _Table:
         for column in sorted(filled.keys() | headings.keys()):
             if column not in headings:
                 raise TreerulesError(
-                    f"{self._at(filled[column], column)}: This cell has no heading above it. Move or clear it."
+                    f"{self._at(filled[column], column)}: This cell has no heading above it. "
+                    "Move or clear it."
                 )
             place = self._at(self._top, column)
             meaning = self._meaning(cell_text(headings[column], place), place, column in filled)
@@ -114,7 +115,8 @@ class _Table:
             logic = (*self._features, self._special[RULE], self._special[_OUTCOME])
             if last_row > self._top and any(first_column <= column <= last_column for column in logic):
                 raise TreerulesError(
-                    f"{self._at(first_row, first_column)}: These cells are merged, so only the first holds a value. "
+                    f"{self._at(first_row, first_column)}: These cells are merged, "
+                    "so only the first holds a value. "
                     "Unmerge them, and fill each one."
                 )
 
@@ -133,8 +135,10 @@ class _Table:
         if heading.startswith("#") or not is_filled:
             return None
         raise TreerulesError(
-            f"{place}: {unknown_column(name, [*columns, self.target.name])} To use a new column, list it on the "
-            f"{HEADER_SHEET} sheet, as in: COLUMN {name_text(name)} number. For remarks, begin the heading with #."
+            f"{place}: {unknown_column(name, [*columns, self.target.name])} To use a new column, "
+            "list it on the "
+            f"{HEADER_SHEET} sheet, as in: COLUMN {name_text(name)} number. For remarks, "
+            "begin the heading with #."
         )
 
     def read(self) -> list[Draft]:

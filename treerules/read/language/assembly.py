@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from treerules.model.core import RuleModel
 from treerules.model.notation import MAX_RULE_NUMBER, Spelling, literal_text, name_text
@@ -29,7 +30,7 @@ def assemble(header: Header, drafts: Sequence[Draft], nodes: Iterable[Node], not
         if draft.outcome.text not in outcomes:
             outcomes[draft.outcome.text] = _outcome(draft.outcome, schema.target, header.spelling)
         alternatives = lowering.branches(draft.branches, draft.start) if number else ((),)
-        counts = draft.counts and _counts(draft.counts, schema.target, places)
+        counts = _counts(draft.counts, schema.target, places) if draft.counts else None
         rules.append(Rule(number, alternatives, outcomes[draft.outcome.text], counts, joined(draft.notes)))
     model = RuleModel(schema, tuple(rules), note=note)
     counted = {rule.number: rule.counts for rule in rules if rule.counts is not None}
@@ -47,23 +48,30 @@ def joined(lines: Iterable[str]) -> str:
 
 def _numbers(drafts: Sequence[Draft]) -> list[int]:
     written: dict[int, Draft] = {}
-    for draft, following in zip(drafts, drafts[1:], strict=False):
+    for draft, following in pairwise(drafts):
         if not draft.branches:
             raise following.start.error("Nothing after ELSE can decide a row. Make ELSE the last rule.")
     for draft in drafts:
         if draft.number is not None:
             number = value_of(draft.number)
-            if type(number) is not int or not 0 < number <= MAX_RULE_NUMBER - len(drafts):
+            if type(number) is not int or not 0 < number <= MAX_RULE_NUMBER:
                 raise draft.number.error(
-                    "A rule's number is a whole number from 1 to 2000000000. ELSE is rule 0."
+                    f"A rule's number is a whole number from 1 to {MAX_RULE_NUMBER}. ELSE is rule 0."
                 )
             if written.setdefault(number, draft) is not draft:
                 raise draft.number.error(
-                    f"There is already a rule {number}. Give this one another number, or leave its number out."
+                    f"There is already a rule {number}. Give this one another number, or none."
                 )
-    numbers = {id(draft): number for number, draft in written.items()}
-    spare = iter(range(max(written, default=0) + 1, MAX_RULE_NUMBER + 1))
-    return [(numbers.get(id(draft)) or next(spare)) if draft.branches else 0 for draft in drafts]
+    numbers, last = [], max(written, default=0)
+    typed = iter(written)
+    for draft in drafts:
+        if draft.number is not None or not draft.branches:
+            numbers.append(next(typed) if draft.branches else 0)
+        elif (last := last + 1) <= MAX_RULE_NUMBER:
+            numbers.append(last)
+        else:
+            raise draft.start.error("No number is left above the highest one. Give this rule a number.")
+    return numbers
 
 
 def _outcome(token: Token, target: Column, spelling: Spelling) -> Outcome:

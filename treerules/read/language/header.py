@@ -115,7 +115,7 @@ class Header:
 
     def _checked_target(self, drafts: Sequence[Draft]) -> Column:
         task = self.settings.get("TASK")
-        wanted = task and task.text.lower()
+        wanted = task.text.lower() if task else None
         if task and wanted not in ("classification", "regression"):
             raise task.error("Write TASK classification or TASK regression.")
         outcomes = list({draft.outcome.text: draft.outcome for draft in drafts}.values())

@@ -19,28 +19,35 @@ _PATTERNS = (
     "EQUALS",
     "COMMENT",
 )
-UNKNOWN = "UNKNOWN"
+_UNKNOWN = "UNKNOWN"
+LONGEST_SEEN = 300
+# Where the next test probably ends. A wrong guess is harmless: it is not the text of any test.
+_NEXT_TEST = re.compile(rf" ([^\n#]{{1,{LONGEST_SEEN}}}?)(?=\s{{1,30}}+(?:AND|THEN)\s)")
 
 
 class Lexer:
     def __init__(self, grammar: Lark) -> None:
         patterns = {terminal.name: terminal.pattern for terminal in grammar.terminals}
         groups = [f"(?P<{name}>{patterns[name].to_regexp()})" for name in _PATTERNS]
-        self._pattern = re.compile(rf"\s*+(?:{'|'.join(groups)}|(?P<{UNKNOWN}>.))")
+        self._pattern = re.compile(rf"\s*+(?:{'|'.join(groups)}|(?P<{_UNKNOWN}>.))")
         self._fixed = {pattern.value: name for name, pattern in patterns.items() if pattern.type == "str"}
 
     def tokens(self, source: Source, start: int = 0) -> Iterator[Token]:
         """The tokens from `start` on. Comments go to `source.comments`."""
-        text, plain, fixed = source.text, source.plain, self._fixed
-        for match in iter(self._pattern.scanner(plain, start).match, None):  # type: ignore[attr-defined]
-            kind = match.lastgroup
+        text, plain, fixed, seen = source.text, source.plain, self._fixed, source.seen
+        next_token, end = self._pattern.match, start
+        while match := next_token(plain, end):
+            kind: str = match.lastgroup  # type: ignore[assignment]
             begin, end = match.span(kind)
-            if kind == "COMMENT":
+            if kind == "NAME" or kind == _UNKNOWN:
+                kind = fixed.get(plain[begin:end].upper(), kind)
+            elif kind == "COMMENT":
                 source.comments.append(Token(kind, text[begin:end], begin, source))
                 continue
-            if kind == "NAME" or kind == UNKNOWN:
-                kind = fixed.get(plain[begin:end].upper(), kind)
             yield Token(kind, text[begin:end], begin, source)
+            if (kind == "_AND" or kind == "IF") and (test := _NEXT_TEST.match(text, end)) and test[1] in seen:
+                yield Token("SEEN", test[1], end + 1, source)
+                end = test.end()
 
     def token_at(self, source: Source, start: int) -> Token | None:
         """The next token, for text in which `#` begins no comment."""

@@ -66,7 +66,8 @@ def _moment(token: Token, plain: str) -> date:
         Column("", Kind.TIMESTAMP).encode(moment)
     except (ValueError, OverflowError):
         raise token.error(
-            f"{token.shown} is not in the calendar. Write year-month-day, as in 2024-01-31 or 2024-01-31T09:30:00."
+            f"{token.shown} is not in the calendar. Write year-month-day, "
+            "as in 2024-01-31 or 2024-01-31T09:30:00."
         ) from None
     return moment if len(plain) > 10 else moment.date()
 
@@ -118,5 +119,6 @@ def check_spelling(token: Token, value: Label | float, column: Column, spelling:
         if meant is not None:
             raise token.error(
                 f"{name_text(column.name)} has no category {literal_text(value)}. "
-                f"Did you mean {literal_text(meant)}? If it is really a new one, write NEW {literal_text(value)}."
+                f"Did you mean {literal_text(meant)}? If it is really a new one, "
+                f"write NEW {literal_text(value)}."
             )

@@ -62,7 +62,8 @@ class Lowering:
         column = self._schema[name]
         if test.operator[0] in "<>" and not column.kind.is_ordered:
             raise test.values[0].error(
-                f"{name_text(name)} is {column.kind}, whose values have no order. Test it with =, !=, IN or NOT IN. "
+                f"{name_text(name)} is {column.kind}, whose values have no order. Test it with =, !=, "
+                "IN or NOT IN. "
                 "Numbers and dates are written without quotes."
             )
         values = [stored_value(token, column) for token in test.values]
@@ -139,12 +140,12 @@ class Lowering:
             joined = (merged(left + right) for left in products for right in part)
             possible = [tests for tests in joined if all(test.missing or not test.no_value for test in tests)]
             # Where nothing is possible, one contradiction is kept for `check` to show.
-            products = possible or [products[0] + part[0]]
+            products = possible or [self._as_typed(products[0] + part[0], where)]
             self._limit(len(products), where)
         return products
 
     def _as_typed(self, typed: Alternative, where: Token) -> Alternative:
-        """One condition for each column; but a contradiction or an idle condition stays, for `check` to show."""
+        """One condition for each column; but a contradiction or an idle one stays, for `check` to show."""
         if len({condition.column for condition in typed}) == len(typed):
             return typed
         together: dict[str, Condition] = {}
@@ -184,7 +185,8 @@ class Lowering:
         self._steps += steps
         if self._steps > MAX_EXPANSION:
             raise where.error(
-                f"With their ORs multiplied out, the rules up to here pass the limit of {MAX_EXPANSION:,} added "
+                f"With their ORs multiplied out, the rules up to here pass the limit of {MAX_EXPANSION:,} "
+                "added "
                 "conditions. Use fewer ORs inside ANDs: let earlier rules rule cases out."
             )
 

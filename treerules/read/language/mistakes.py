@@ -8,15 +8,21 @@ from treerules.read.language.syntax import Token
 
 _QUOTES = "\"'“”‘’"
 _KEYWORDS = ("IF", "THEN", "ELSE", "AND", "RULE", "BETWEEN", "MISSING", "COLUMN", "TARGET")
-_AS_NAME = "If it is a column's name, put it between backticks: `{}`."
 
-# Slips known by their look: a pattern that starts with the previous token, with ^ where the refused one begins.
+# Slips known by their look. A pattern sees the previous token, then ^, then the refused one and what follows.
 _SLIPS = [
     (r"\d\^,\d{3}\b", "Write numbers without thousands separators, as in 30000."),
     (r"\d\^,\d", "Write numbers with a decimal point, as in 0.45."),
     (r"\d \^\d{3}\b", "Write numbers without spaces, as in 30000."),
     (r"\d ?\^%", "Write a percentage as the column holds it: 0.45 or 45, with no % sign."),
-    (r"\d\^[/.-]\d", "Write a date as year-month-day, as in 2024-01-31. Rules do no arithmetic."),
+    (
+        r"\d\^[/.-]\d+[/.-]|\.\d+\^\.\d",
+        "Write a date as year-month-day, as in 2024-01-31, and a number as 1200300.5.",
+    ),
+    (r"\d\^\.", "Write a number with a digit after its point, or with no point."),
+    (r"\d\^[km]\b", "Write a number in full, as in 30000."),
+    (r" \^[-+*/] ", "Rules do no arithmetic. Work this out as a column of the data."),
+    (r"\^(like|contains|matches)\b", "Text compares exactly. List the values, as in IN (..., ...)."),
     (r"\^[$€£¥]", "Write a number without a currency sign, as in 30000."),
     (r"=\^[<>]", "Write <= or >=, with the = last."),
     (r"[<>] \^=", "Write <= or >= with no space inside."),
@@ -28,7 +34,7 @@ _SLIPS = [
     ),
     (r"^else ?\^if\b", "Write IF without ELSE: a rule is tried only if none above it matched."),
     (r"^in ?\^", 'Put the values in parentheses, as in IN ("North", "East").'),
-    (r"^(is|not) ?\^[\"“'\d]", "Compare values with = or !=."),
+    (r"^(is|not) ?\^([\"“'\d=]|true|false)", "Compare values with = or !=."),
     (r"\^(//|--|/\*)", "Begin a comment with #."),
     (r"\^[;.] ?$", "A rule needs no mark at its end. Remove this one."),
 ]
@@ -36,7 +42,8 @@ _SLIPS = [
 
 def syntax_error(previous: Token, token: Token, expected: Collection[str], depth: int) -> TreerulesError:
     """The error for a `token` that is none of the `expected` terminals, `depth` parentheses in."""
-    found = "The text ends here" if token.type == "$END" else f"Unexpected {token.shown}"
+    shown = token.shown if token.type == "VALUE" or token.text[:1] in _QUOTES else f'"{token.shown}"'
+    found = "The text ends here" if token.type == "$END" else f"Unexpected {shown}"
     advice = (
         _slip(previous, token) or _misplaced(previous, token, expected) or _wanted(token, expected, depth)
     )
@@ -60,7 +67,10 @@ def _misplaced(previous: Token, token: Token, expected: Collection[str]) -> str 
     if token.type == "NOT" and "NAME" in expected:
         return "NOT cannot begin a condition. Write the opposite test: !=, NOT IN, or <= for >."
     if token.source.is_cell:
-        return None
+        is_range = previous.type == token.type == "VALUE" and first == "-"
+        return "Write a range as >= 18 AND <= 25." if is_range else None
+    if previous.type == "VALUE" and re.search(r"\s(AND|OR|THEN)\s.*[=(,]\s*.$", previous.text[-200:], re.I):
+        return "A quote seems to be missing earlier on this line. Close each value that you open."
     if previous.type in ("THEN", "_THEN", "ELSE"):
         return f"Name the target, as in {previous.text.upper()} decision = {_example(token)}."
     if token.type == "NAME":
@@ -76,7 +86,9 @@ def _misplaced(previous: Token, token: Token, expected: Collection[str]) -> str 
     ):
         return "Put a name that has spaces or punctuation between backticks, as in `debt ratio`."
     if "NAME" in expected and token.type != "VALUE" and token.text.isalpha():
-        return f"A column's name must come first. {_AS_NAME.format(token.text)}"
+        if previous.type == "NAME":
+            return "Give the column's kind, as in COLUMN age number."
+        return f"A name is missing before it. If this is the name, put it between backticks: `{token.text}`."
     return None
 
 
@@ -98,7 +110,9 @@ def _wanted(token: Token, expected: Collection[str], depth: int) -> str:
         return "Write IS MISSING or IS NOT MISSING."
     if "EQUALS" in expected:
         return (
-            "Write = here." if len(expected) == 1 else "Write one of < <= > >= = !=, IN, BETWEEN or IS here."
+            'Write the target, = and the outcome, as in THEN decision = "approve".'
+            if len(expected) == 1
+            else "Write one of < <= > >= = !=, IN, BETWEEN or IS here."
         )
     if "RSQB" in expected or "PERCENT" in expected:
         return "The counts between [ and ] are damaged. Delete them, and recount with `treerules evaluate`."
@@ -107,7 +121,11 @@ def _wanted(token: Token, expected: Collection[str], depth: int) -> str:
     if depth and "RPAR" in expected:
         return "Close the parenthesis, or go on with a comma in a list, or AND or OR between conditions."
     if "_AND" in expected:
-        return "Write AND here." if len(expected) == 1 else "Go on with AND or OR, or end the rule with THEN."
+        return (
+            "Write AND here."
+            if len(expected) == 1
+            else "Go on with AND or OR, or end the conditions with THEN."
+        )
     if "IF" in expected:
         return "Begin a rule with IF, RULE n: IF or ELSE, and a comment with #."
     if "NAME" in expected:

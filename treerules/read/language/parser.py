@@ -8,7 +8,7 @@ from typing import Any
 from lark import Lark, Transformer, UnexpectedToken
 
 from treerules.model.notation import RESERVED, folded
-from treerules.read.language.lexer import Lexer
+from treerules.read.language.lexer import LONGEST_SEEN, Lexer
 from treerules.read.language.mistakes import syntax_error
 from treerules.read.language.syntax import (
     Clause,
@@ -27,17 +27,17 @@ from treerules.read.limits import MAX_NESTING
 
 _OPERATORS = {"=": "IN", "==": "IN", "!=": "NOT IN", "<>": "NOT IN", "≠": "NOT IN", "≤": "<=", "≥": ">="}
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
-# A predicate before it has a column: its first token, its operator and its values.
+# A predicate before it has a column: its last token, its operator and its values.
 _Predicate = tuple[Token, str, Sequence[Token]]
 
 
 def _operator(token: Token) -> str:
-    text = folded(token.text)
+    text = token.source.plain[token.at : token.at + len(token.text)]
     return _OPERATORS.get(text, text)
 
 
 def _test(name: Token, operator: str, values: Sequence[Token]) -> Node:
-    nodes, key = name.source.nodes, (name.text, operator, *(value.text for value in values))
+    nodes, key = name.source.nodes, (name.text, operator, *[value.text for value in values])
     return nodes.get(key) or nodes.setdefault(key, Test(name, operator, tuple(values)))
 
 
@@ -58,6 +58,16 @@ def _applied(name: Token, predicate: _Predicate) -> Node:
     return _test(name, operator, values)
 
 
+def _remembered(node: Node, first: Token, last: Token) -> Node:
+    if last.at - first.at < LONGEST_SEEN:
+        first.source.seen[first.source.text[first.at : last.at + len(last.text)]] = node
+    return node
+
+
+def _values(tokens: Iterable[Token]) -> list[Token]:
+    return [token for token in tokens if token.type == "VALUE"]
+
+
 def _subject(token: Token) -> Token:
     assert token.source.subject is not None
     return token.source.subject
@@ -74,7 +84,7 @@ class _Syntax(Transformer[Token, Any]):
 
     def declaration(self, parts: list[Any]) -> Declaration:
         start, name, kind, categories, *clauses = parts
-        return Declaration(start, name, kind, categories, clauses)
+        return Declaration(start, name, kind, categories and _values(categories), clauses)
 
     def kind(self, words: list[Token]) -> list[Token]:
         return words
@@ -83,7 +93,7 @@ class _Syntax(Transformer[Token, Any]):
 
     def clause(self, parts: list[Any]) -> Clause:
         keyword, values = parts
-        return Clause(keyword, values if isinstance(values, list) else [values])
+        return Clause(keyword, _values(values) if isinstance(values, list) else [values])
 
     def rule(self, parts: list[Any]) -> Draft:
         keyword, number, start, *branches, (target, _, outcome, counts) = parts
@@ -116,11 +126,16 @@ class _Syntax(Transformer[Token, Any]):
             )
         return group("AND", (), value)
 
+    def seen(self, tokens: list[Token]) -> Node:
+        return tokens[0].source.seen[tokens[0].text]
+
+    def parenthesised(self, parts: list[Any]) -> Node:
+        opening, node, closing = parts
+        return _remembered(node, opening, closing)
+
     def comparison(self, tokens: list[Token]) -> Node:
         name, operator, value = tokens
-        # Most tests are comparisons seen before, so find those by their spelling alone.
-        nodes, key = name.source.nodes, (name.text, operator.text, value.text)
-        return nodes.get(key) or nodes.setdefault(key, _test(name, _operator(operator), (value,)))
+        return _remembered(_test(name, _operator(operator), (value,)), name, value)
 
     def reversed_comparison(self, tokens: list[Token]) -> Node:
         value, operator, name = tokens
@@ -128,31 +143,29 @@ class _Syntax(Transformer[Token, Any]):
         return _test(name, _MIRRORED.get(typed, typed), (value,))
 
     def chain(self, tokens: list[Token]) -> Node:
-        nodes, key = tokens[0].source.nodes, ("chain", *[token.text for token in tokens])
-        if key not in nodes:
-            if {_operator(tokens[1])[0], _operator(tokens[3])[0]} not in ({"<"}, {">"}):
-                raise tokens[3].error("Both signs of a range must point the same way, as in 25 < age <= 60.")
-            nodes[key] = group("AND", [self.reversed_comparison(tokens[:3]), self.comparison(tokens[2:])])
-        return nodes[key]
+        if {_operator(tokens[1])[0], _operator(tokens[3])[0]} not in ({"<"}, {">"}):
+            raise tokens[3].error("Both signs of a range must point the same way, as in 25 < age <= 60.")
+        both = group("AND", [self.reversed_comparison(tokens[:3]), self.comparison(tokens[2:])])
+        return _remembered(both, tokens[0], tokens[-1])
 
     def predicate(self, parts: list[Any]) -> _Predicate:
-        if isinstance(parts[-1], list):
-            parts = [*parts[:-1], *parts[-1]]
-        operator = " ".join(token.type for token in parts if token.type != "VALUE")
-        return parts[0], operator, [token for token in parts if token.type == "VALUE"]
+        tokens = [*parts[:-1], *parts[-1]] if isinstance(parts[-1], list) else parts
+        operator = " ".join(token.type for token in tokens if token.type not in ("VALUE", "RPAR"))
+        return tokens[-1], operator, _values(tokens)
 
     def short_predicate(self, parts: list[Any]) -> _Predicate:
-        first, words, values = self.predicate(parts)
-        return first, f"IS {words}" if "MISSING" in words else f"{words} IN".lstrip(), values
+        last, words, values = self.predicate(parts)
+        return last, f"IS {words}" if "MISSING" in words else f"{words} IN".lstrip(), values
 
     def named(self, parts: list[Any]) -> Node:
-        return _applied(*parts)
+        name, predicate = parts
+        return _remembered(_applied(name, predicate), name, predicate[0])
 
     def unnamed(self, predicates: list[_Predicate]) -> Node:
         return _applied(_subject(predicates[0][0]), predicates[0])
 
     def unnamed_comparison(self, tokens: list[Token]) -> Node:
-        return self.comparison([_subject(tokens[0]), *tokens])
+        return _test(_subject(tokens[0]), _operator(tokens[0]), tokens[1:])
 
 
 @cache
@@ -181,7 +194,7 @@ def _unreserved() -> frozenset[str]:
 
 def parse(source: Source, start: str, tokens: Iterable[Token] | None = None) -> Any:
     """What the grammar's rule `start` makes of the source, or of these tokens from it."""
-    parser = _grammar().parse_interactive("", start)
+    parser: Any = _grammar().parse_interactive("", start)
     feed, unreserved, depth = parser.parser_state.feed_token, _unreserved(), 0
     previous = token = end = Token("$END", "", len(source.plain.rstrip()), source)
     try:
@@ -196,9 +209,9 @@ def parse(source: Source, start: str, tokens: Iterable[Token] | None = None) -> 
                 depth -= 1
             elif kind in unreserved and kind not in parser.choices() and "NAME" in parser.choices():
                 token.type = "NAME"
-            feed(token)  # type: ignore[arg-type]
+            feed(token)
             previous = token
         token = end
-        return feed(end, True)  # type: ignore[arg-type]
+        return feed(end, True)
     except UnexpectedToken as error:
         raise syntax_error(previous, token, error.expected, depth + (token.type == "RPAR")) from None

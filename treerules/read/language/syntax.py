@@ -18,6 +18,7 @@ class Source:
         subject: In a cell, the name of the column that the cell is about.
         nodes: Each distinct test and group, held once, with parts before wholes. A tree's rules repeat
             the same few conditions, which are then given a meaning only once.
+        seen: The tests parsed so far, by their text, so that they are not parsed again.
     """
 
     def __init__(self, name: str, text: str, *, is_cell: bool = False) -> None:
@@ -27,6 +28,7 @@ class Source:
         self.subject: Token | None = None
         self.comments: list[Token] = []
         self.nodes: dict[tuple[object, ...], Node] = {}
+        self.seen: dict[str, Node] = {}
 
     def error(self, at: int, message: str) -> TreerulesError:
         start = self.plain.rfind("\n", 0, at) + 1
