@@ -43,7 +43,7 @@ class Dialect:
     name: str
     title: str
     readings: readings.Readings
-    shape: Literal["hidden", "lateral", "json_each", "json_table"]
+    shape: Literal["hidden", "lateral", "postgres", "json_each", "json_table"]
     keyword: str = ""
     alias: str = " AS t"
 
@@ -101,12 +101,15 @@ class Dialect:
         return self.quote(name)
 
     def fits(self, name: str) -> bool:
-        """Whether the engine can have a column of this name."""
+        """Whether the engine can have a column or table of this name."""
         too_long = self.max_name_bytes is not None and len(name.encode()) > self.max_name_bytes
         return bool(name) and not too_long and not re.search(self.banned, name)
 
     def table(self, name: str) -> str:
-        return ".".join(self.identifier(part, exact=quoted) for part, quoted in literals.name_parts(name))
+        parts = literals.name_parts(name)
+        if not all(self.fits(part) for part, _ in parts):
+            raise TreerulesError(f'{self.title} cannot name a table "{name}". Give another name.')
+        return ".".join(self.identifier(part, exact=quoted) for part, quoted in parts)
 
 
 _DIALECTS = (
@@ -151,8 +154,7 @@ _DIALECTS = (
         "postgres",
         "PostgreSQL",
         readings.POSTGRES,
-        shape="lateral",
-        keyword="CROSS JOIN LATERAL",
+        shape="postgres",
         fold=lambda name: name.encode()[:63].decode(errors="ignore"),
         double="{}::float8",
         null_double="NULL::float8",
@@ -173,7 +175,7 @@ _DIALECTS = (
         trimmed="TRIM($x)",
         not_text="CHARSET($x) = 'binary'",
         # It has no function that raises an error, but quotes an expression that overflows in one.
-        check="WHEN ($test) AND EXP(LENGTH(CONCAT($message, $x)) * 1000) THEN NULL",
+        check="WHEN IF($test, EXP(LENGTH(CONCAT($message, $x)) * 1000), 0) THEN NULL",
         max_bytes=16_000_000,
     ),
     Dialect(
@@ -245,7 +247,7 @@ _DIALECTS = (
         upper_names=True,
         banned='["\x00]',
         max_name_bytes=128,
-        double="{}d",
+        double="TO_BINARY_DOUBLE({})",
         null_double="CAST(NULL AS BINARY_DOUBLE)",
         booleans=("0", "1"),
         timestamp_utc="TIMESTAMP '{}'",

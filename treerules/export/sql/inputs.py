@@ -30,13 +30,17 @@ _FIGURES = re.compile(r"\s*[-+]?\.?\d[-+\d\s.,:/eE]*")
 _LONGEST_LIST = 1000
 
 
-def table_names(model: RuleModel, dialect: Dialect, mapping: Mapping[str, str]) -> dict[str, str]:
-    """Each input's quoted name in the table. Refuses names that the engine cannot hold or tell apart."""
+def check_mapping(model: RuleModel, mapping: Mapping[str, str]) -> None:
     for name in mapping:
         if name not in model.schema.positions:
             raise TreerulesError(
                 f'The model has no column "{name}". {suggestion(name, model.schema.positions)}'
             )
+
+
+def table_names(model: RuleModel, dialect: Dialect, mapping: Mapping[str, str]) -> dict[str, str]:
+    """Each input's quoted name in the table. Refuses names that the engine cannot hold or tell apart."""
+    check_mapping(model, mapping)
     quoted = {
         name: dialect.identifier(mapping.get(name, name), exact=name in mapping)
         for name in model.schema.positions
@@ -104,7 +108,8 @@ class Input:
     def literal(self, value: Value) -> str:
         """A value to compare this column with."""
         if self.kind is Kind.TEXT:
-            return self.dialect.category.format(self.dialect.literal(value_text(value)))
+            text = self.dialect.literal(value_text(value))
+            return self.dialect.category.format(text) if self.column.kind is Kind.TEXT else text
         if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
             value = int(value)
         return self.dialect.literal(value)
@@ -136,6 +141,8 @@ class Input:
         return value, Template(dialect.check).substitute(parts, message=dialect.literal(f"Column {message}"))
 
     def _reading(self) -> Reading:
+        if (self.column.kind, self.kind) == (Kind.INTEGER, Kind.TEXT):
+            return Reading("$text", "$text LIKE '%.%' OR LOWER($text) LIKE '%e%'")
         reading = self.dialect.readings[self.kind]
         if self.kind is not Kind.TEXT or not self.dialect.not_text:
             return reading

@@ -1,8 +1,6 @@
 """The rules as a CASE expression. Functions give lines, since a name may hold a line break of its own."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import date, datetime
 
 import numpy as np
 
@@ -11,7 +9,6 @@ from treerules.export.sql.inputs import Input, one_of
 from treerules.model.conditions import Alternative, Condition, Interval, Members, merged
 from treerules.model.core import RuleModel
 from treerules.model.rule import Rule
-from treerules.model.schema import Column, Kind
 from treerules.model.tree import Tree
 
 # Up to this many leaves, a tree is written as its rules. Nesting runs several times faster.
@@ -31,18 +28,6 @@ def _grouped(tests: Sequence[str], operator: str) -> Sequence[str]:
         starts = range(0, len(tests), _LONGEST_CHAIN)
         tests = [f"({f' {operator} '.join(tests[start : start + _LONGEST_CHAIN])})" for start in starts]
     return tests
-
-
-def _on_calendar(interval: Interval, column: Column) -> Interval:
-    """The same test with bounds that are whole days or microseconds, in the years 1 to 9999."""
-    first, last = (date.min, date.max) if column.kind is Kind.DATE else (datetime.min, datetime.max)
-    calendar = Interval(interval.column, column.encode(first), column.encode(last), missing=True)
-    if interval.intersect(calendar).no_value:
-        return Interval.nothing(interval.column, missing=interval.missing)
-    low = math.ceil(interval.low) if interval.low >= calendar.low else -math.inf
-    high = math.floor(interval.high) if interval.high <= calendar.high else math.inf
-    closed = (interval.low_closed or low != interval.low, interval.high_closed or high != interval.high)
-    return Interval(interval.column, low, high, *closed, interval.missing)
 
 
 class Logic:
@@ -133,8 +118,6 @@ class Logic:
 
     def _write(self, condition: Condition) -> str:
         value, source = self._values[condition.column], self._inputs[condition.column]
-        if isinstance(condition, Interval) and source.column.kind.is_time:
-            condition = _on_calendar(condition, source.column)
         if condition.no_value:
             return f"{value} IS NULL" if condition.missing else _FALSE
         if condition.any_value:

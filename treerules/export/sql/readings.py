@@ -150,9 +150,10 @@ _CLICKHOUSE_NUMBER = (
 )
 _CLICKHOUSE_INSTANT = "accurateCastOrNull($x, 'DateTime64(6, \\'UTC\\')')"
 # Every DateTime is an instant. It has one clock time only where its zone, or the session's, is UTC.
+# A day that does not exist is read as another, so it is spelt again and compared.
 _CLICKHOUSE_NOT_LOCAL = (
-    f"NOT match($text, {_LOCAL}) OR {_UNREAD} OR toTypeName($x) LIKE '%DateTime%' "
-    f"AND toDateTime64OrNull($text, 6, 'UTC') <> {_CLICKHOUSE_INSTANT}"
+    f"NOT match($text, {_LOCAL}) OR {_UNREAD} OR left(toString($value), 10) <> left($text, 10) "
+    f"OR toTypeName($x) LIKE '%DateTime%' AND toDateTime64OrNull($text, 6, 'UTC') <> {_CLICKHOUSE_INSTANT}"
 )
 
 CLICKHOUSE: Readings = {

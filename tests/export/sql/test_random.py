@@ -1,0 +1,116 @@
+"""Random trees and rule lists, with awkward names and values, on real engines."""
+
+import math
+import random
+
+import pytest
+import sqlglot
+
+from tests.export.sql.running import assert_agrees
+from tests.random_models import decide, random_list, random_rows, random_tree
+from tests.servers import EVERY_ENGINE, on
+from treerules.errors import TreerulesError
+from treerules.export.sql import DIALECTS, FORMS, expressions, to_sql
+from treerules.export.sql.literals import sqlite_digits
+from treerules.model.core import RuleModel
+from treerules.model.schema import Column, Kind, Schema
+from treerules.model.tree import Node, Tree
+from treerules.review.verify.engines import SCRATCH
+
+N_SEEDS = {"sqlite": 30, "duckdb": 12, "spark": 3, "clickhouse": 6}
+
+
+def models(engine):
+    for seed in range(N_SEEDS.get(engine.dialect.name, 20)):
+        yield seed, random_list(seed)
+        yield seed, random_tree(seed, 60 if seed % 2 else 7)
+
+
+def balanced_tree(depth):
+    """Rule n + 1 takes x = n, and every level of the tree needs a level of CASE."""
+    nodes = []
+    for place in range(1, 2 ** (depth + 1)):
+        width = 2 ** (depth + 1 - place.bit_length())
+        middle = place * width - 2**depth + width / 2 - 0.5
+        test = (0, (2 * place - 1, 2 * place), middle) if width > 1 else ()
+        nodes.append(Node(float(place), (1.0,), *test))
+    return RuleModel(Schema((Column("x", Kind.NUMBER),), Column("y", Kind.NUMBER)), Tree.from_nodes(nodes))
+
+
+@on(*EVERY_ENGINE)
+def test_select_agrees_with_the_model(engine):
+    for seed, model in models(engine):
+        assert_agrees(engine, model, random_rows(seed, model.schema))
+
+
+@on(*EVERY_ENGINE)
+def test_expressions_and_where_clauses_agree_with_the_model(engine):
+    for seed, model in list(models(engine))[:6]:
+        rows, dialect = random_rows(seed, model.schema, 60), engine.dialect.name
+        kinds = {"id": Kind.INTEGER} | {column.name: column.kind for column in model.schema.columns}
+        engine.load(kinds, [[i, *row.values()] for i, row in enumerate(rows)])
+        rules = [decide(model, row) for row in rows]
+        prediction, rule_id = expressions(model, dialect).values()
+        [found] = engine.fetch(f"SELECT {prediction} AS p, {rule_id} AS r FROM {SCRATCH} ORDER BY id")
+        assert found == {"p": [rule.outcome for rule in rules], "r": [rule.number for rule in rules]}
+        for number in {rules[0].number, 0}:
+            batches = engine.fetch(f"SELECT id FROM {SCRATCH}\n{to_sql(model, dialect, rule=number)}")
+            taken = sorted(i for batch in batches for i in batch["id"])
+            assert taken == [i for i, rule in enumerate(rules) if rule.number == number]
+
+
+@on("sqlite", "duckdb", "postgres", "mysql")
+def test_a_tree_deeper_than_an_engine_can_nest(engine):
+    model = balanced_tree(10)
+    assert_agrees(engine, model, [{"x": float(x)} for x in range(0, 1024, 7)])
+
+
+def test_nesting_stays_within_ten_levels_for_sql_server():
+    depth = deepest = 0
+    for word in to_sql(balanced_tree(12), "sqlserver", form="expression").replace("(", " ").split():
+        depth += (word == "CASE") - (word.rstrip(")") == "END")
+        deepest = max(deepest, depth)
+    assert 5 < deepest < 10
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_every_form_parses(dialect):
+    reader = {"sqlserver": "tsql"}.get(dialect, dialect)
+    around = {"expression": "SELECT\n{}\nFROM t", "where": "SELECT 1 FROM t\n{}"}
+    n_parsed = 0
+    for seed in range(6):
+        model = random_tree(seed, 40) if seed == 0 else random_list(seed, 3)
+        columns = {
+            column.name: f"c{place}"
+            for place, column in enumerate(model.schema.columns)
+            if not DIALECTS[dialect].fits(column.name)
+        }
+        for form in {*FORMS} - {"dbt"} if seed < 2 else ["select"]:
+            rule = int(model.numbers[1]) if form == "where" else None
+            more = form in ("select", "view") and not model.schema.is_regression
+            sql = to_sql(model, dialect, "s.t", form=form, rule=rule, probabilities=more, columns=columns)
+            [statement] = sqlglot.parse(around.get(form, "{}").format(sql), reader)
+            assert statement.key == ("create" if form == "view" else "select")
+            n_parsed += 1
+    assert n_parsed == 12
+
+
+@on("sqlite")
+def test_sqlite_reads_every_literal_back(engine):
+    rng = random.Random(0)
+    numbers = [round(rng.random(), rng.randint(1, 17)) for _ in range(15_000)]
+    numbers += [rng.random() * 10.0 ** rng.randint(-200, 200) for _ in range(5_000)]
+    numbers += [5.84097359227991e29, math.nextafter(1, 0), 0.0]
+    for start in range(0, len(numbers), 1000):
+        part = numbers[start : start + 1000]
+        assert (
+            list(engine.connection.execute(f"SELECT {', '.join(map(sqlite_digits, part))}").fetchone())
+            == part
+        )
+
+
+@on("clickhouse")
+def test_clickhouse_runs_what_is_not_refused(engine):
+    with pytest.raises(TreerulesError, match=r"ClickHouse takes about .* simplify"):
+        to_sql(balanced_tree(13), "clickhouse")
+    assert_agrees(engine, balanced_tree(11), [{"x": float(x)} for x in range(0, 2048, 99)])

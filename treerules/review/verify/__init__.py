@@ -1,0 +1,234 @@
+"""Running a model's exports, and comparing every answer with the model's own."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from treerules.data.options import DEFAULTS, ReadOptions
+from treerules.data.scoring import stream_inputs
+from treerules.errors import TreerulesError
+from treerules.export.model_json import to_json
+from treerules.export.python import to_python
+from treerules.export.rule_text import to_rules
+from treerules.export.sql.inputs import check_mapping, mapping_option
+from treerules.export.sql.query import output_names
+from treerules.feedback import option, progress
+from treerules.model.core import RuleModel
+from treerules.model.regions import Row
+from treerules.read.model_json import from_json
+from treerules.read.rule_text import parse_rules
+from treerules.review.verify.engines import BATCH_ROWS, Engine, connected
+from treerules.review.verify.results import Check, Verification
+from treerules.review.verify.rows import Answers, probe_rows, rows_of
+from treerules.review.verify.runners import (
+    Runner,
+    Select,
+    SqlFile,
+    model_runner,
+    onnx_runner,
+    python_runner,
+    sql_runner,
+)
+from treerules.review.verify.tables import column_types, scored_rows
+
+__all__ = ["FILE_SUFFIXES", "Verification", "verify"]
+
+FILE_SUFFIXES = (".sql", ".py", ".onnx")
+_EMBEDDED = ("sqlite", "duckdb")
+
+FileName = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class _Target:
+    """An export to check. `prepare` may fail, which is a finding about this export alone."""
+
+    check: Check
+    prepare: Callable[[], Runner]
+    engine: Engine | None = None
+
+
+def verify(
+    model: RuleModel,
+    data: Any = None,
+    *,
+    files: FileName | Iterable[FileName] = (),
+    db: str | None = None,
+    table: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    options: ReadOptions = DEFAULTS,
+) -> Verification:
+    """Run the exports on rows built from the rules, and on `data`.
+
+    Args:
+        files: Exported `.sql`, `.py` or `.onnx` files to check, in place of fresh exports. They are run.
+        db: The engine for SQL, in place of SQLite and DuckDB. Rows go into a temporary table.
+        table: With `db`, check the SQL on this table's own types and rows instead, and write nothing.
+        columns: The table's name for each column that the model calls otherwise.
+    """
+    paths = [files] if isinstance(files, str | os.PathLike) else list(files)
+    if any("://" in name for name in (data, table, *paths) if isinstance(name, str)):
+        raise TreerulesError(
+            f"A URL stands where a file or table should. Give a database with {option('db')}."
+        )
+    model.require_complete()
+    columns = columns or {}
+    check_mapping(model, columns)
+    with ExitStack() as stack:
+        if table is not None:
+            if db is None:
+                raise TreerulesError(
+                    f"{option('table')} names a real table. Say where it is with {option('db')}."
+                )
+            if data is not None or len(paths) > 1 or any(Path(p).suffix.lower() != ".sql" for p in paths):
+                raise TreerulesError(
+                    f"With {option('table')}, SQL is checked on that table's rows. "
+                    "Give no other data, and at most one file, of SQL."
+                )
+            if paths:
+                return _on_table(_sql_file(model, Path(paths[0]), db, columns, stack), table, str(paths[0]))
+            engine = stack.enter_context(connected(db))
+            return _on_table(Select.exported(model, engine, columns), table, engine.dialect.title)
+        if paths:
+            targets = [_file_target(model, Path(path), db, columns, stack) for path in paths]
+        else:
+            engines = [stack.enter_context(connected(url)) for url in (_EMBEDDED if db is None else [db])]
+            targets = _fresh_targets(model, engines, columns)
+        return _on_rows(model, targets, data, options)
+
+
+def _fresh_targets(model: RuleModel, engines: Sequence[Engine], columns: Mapping[str, str]) -> list[_Target]:
+    from treerules.export.onnx_graph import to_onnx
+
+    def sql(engine: Engine) -> Runner:
+        return sql_runner(Select.exported(model, engine, columns))
+
+    return [
+        _Target(Check("Rule text"), lambda: model_runner(parse_rules(to_rules(model)))),
+        _Target(Check("JSON"), lambda: model_runner(from_json(to_json(model)))),
+        _Target(Check("Python"), lambda: python_runner(to_python(model))),
+        _Target(Check("ONNX"), lambda: onnx_runner(model, to_onnx(model).SerializeToString())),
+        *(_Target(Check(engine.dialect.title), partial(sql, engine), engine) for engine in engines),
+    ]
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise TreerulesError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def _file_target(
+    model: RuleModel, path: Path, db: str | None, columns: Mapping[str, str], stack: ExitStack
+) -> _Target:
+    check, suffix = Check(str(path)), path.suffix.lower()
+    if suffix not in FILE_SUFFIXES:
+        raise TreerulesError(
+            f"Cannot check {path}. Give a .sql, .py or .onnx file; diff compares two models."
+        )
+    if suffix == ".sql":
+        select = _sql_file(model, path, db, columns, stack)
+        return _Target(check, partial(sql_runner, select), select.engine)
+    if suffix == ".py":
+        return _Target(check, partial(python_runner, _read(path), str(path)))
+    return _Target(check, partial(onnx_runner, model, _read(path)))
+
+
+def _sql_file(
+    model: RuleModel, path: Path, db: str | None, columns: Mapping[str, str], stack: ExitStack
+) -> Select:
+    file = SqlFile.parse(_read(path).decode("utf-8-sig", errors="replace"))
+    if file.form == "where":
+        raise TreerulesError(
+            f"{path} is one rule's WHERE clause, which predicts nothing. Check another form."
+        )
+    if db is None and file.dialect not in (None, *_EMBEDDED):
+        raise TreerulesError(f"{path} is written for {file.dialect}. Name such a server with {option('db')}.")
+    engine = stack.enter_context(connected(db or file.dialect or "duckdb"))
+    if file.dialect not in (None, engine.dialect.name):
+        raise TreerulesError(
+            f"{path} is written for {file.dialect}, and {option('db')} is {engine.dialect.name}."
+        )
+    if not engine.confined:
+        raise TreerulesError(
+            f"{engine.dialect.title} would give {path} access to this machine's files, so it is not run there. "
+            "Verify the model alone, which exports the same SQL."
+        )
+    engine.confine()
+    prediction, *_ = output_names(model, engine.dialect, columns.values())
+    return Select(model, engine, columns, partial(file.over, prediction), file.fingerprint)
+
+
+@contextmanager
+def _recording(check: Check, engine: Engine | None) -> Iterator[None]:
+    """Whatever stops an export is a finding: the code may be anyone's, and each engine has its own errors."""
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        plain = str(error) if isinstance(error, TreerulesError) else f"{type(error).__name__}: {error}"
+        check.problems.append(engine.explained(error) if engine else plain)
+
+
+def _check_fingerprint(check: Check, model: RuleModel, fingerprint: str | None) -> None:
+    """Rows built from one model cannot find every rule that another has added."""
+    if fingerprint not in (None, model.fingerprint):
+        check.problems.append(
+            f"It was exported from other rules, with fingerprint {fingerprint}. Export it again."
+        )
+
+
+def _on_rows(model: RuleModel, targets: Sequence[_Target], data: Any, options: ReadOptions) -> Verification:
+    runners: dict[int, Runner] = {}
+    for place, target in enumerate(targets):
+        progress(f"Preparing {target.check.name}")
+        with _recording(target.check, target.engine):
+            runners[place] = target.prepare()
+            _check_fingerprint(target.check, model, runners[place].fingerprint)
+
+    def run(rows: Sequence[Row]) -> int:
+        for start in range(0, len(rows), BATCH_ROWS):
+            batch = rows[start : start + BATCH_ROWS]
+            expected = Answers.of_rows(model, batch)
+            for place in list(runners):
+                target, runner = targets[place], runners.pop(place)
+                progress(f"Running {target.check.name}: {target.check.n_rows:,} rows done")
+                with _recording(target.check, target.engine):
+                    _compare(model, target.check, runner, batch, expected)
+                    runners[place] = runner
+        return len(rows)
+
+    progress("Building rows from the rules")
+    n_probes = run(probe_rows(model))
+    tables = () if data is None else stream_inputs(data, model.inputs, options, schema=model.schema)
+    n_data = sum(run(rows_of(table.recoded(model.inputs))) for table in tables)
+    return Verification(model.fingerprint, tuple(target.check for target in targets), n_probes, n_data)
+
+
+def _compare(model: RuleModel, check: Check, runner: Runner, rows: Sequence[Row], expected: Answers) -> None:
+    held = [row for row in rows if all(map(runner.holds, row.values()))] if runner.holds else rows
+    if held:
+        check.compare(
+            held, expected if len(held) == len(rows) else Answers.of_rows(model, held), runner.run(held)
+        )
+
+
+def _on_table(select: Select, table: str, name: str) -> Verification:
+    types, check = column_types(select, table), Check(name)
+    _check_fingerprint(check, select.model, select.fingerprint)
+    absent = [name for name, column in zip(select.names, types, strict=True) if column.found is None]
+    if absent:
+        check.problems.append(
+            f'Table "{table}" has no column "{select.names[absent[0]]}". '
+            f"If it has another name there, give {mapping_option(absent[0])}."
+        )
+    else:
+        with _recording(check, select.engine), closing(scored_rows(select, table, types)) as batches:
+            for batch in batches:
+                check.compare(*batch)
+                progress(f"Reading {table}: {check.n_rows:,} rows done")
+    return Verification(select.model.fingerprint, (check,), 0, check.n_rows, tuple(types))

@@ -1,0 +1,157 @@
+"""Running each kind of export on rows."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any
+
+from treerules.export.onnx_feed import matrix_name, to_onnx_feed
+from treerules.export.sql.query import Query, output_names
+from treerules.model.core import RuleModel
+from treerules.model.regions import Row
+from treerules.model.schema import Kind
+from treerules.review.verify.engines import SCRATCH, Batch, Engine
+from treerules.review.verify.rows import Answers
+
+
+@dataclass(frozen=True)
+class Runner:
+    """An export that is ready to run.
+
+    Attributes:
+        fingerprint: That of the rules which the export says it was written from.
+        holds: Whether its engine can store a value.
+    """
+
+    run: Callable[[Sequence[Row]], Answers]
+    fingerprint: str | None
+    holds: Callable[[object], bool] | None = None
+
+
+def model_runner(model: RuleModel) -> Runner:
+    """A model that was read back from its rule text or its JSON."""
+    return Runner(lambda rows: Answers.of_rows(model, rows), model.fingerprint)
+
+
+def _module(source: str | bytes, name: str) -> Any:
+    module = ModuleType("exported")
+    exec(compile(source, name, "exec"), vars(module))
+    return module
+
+
+def python_runner(source: str | bytes, name: str = "model.py") -> Runner:
+    code = _module(source, name)
+
+    def run(rows: Sequence[Row]) -> Answers:
+        others = (getattr(code, function, None) for function in ("rule_id", "predict_proba"))
+        return Answers([*map(code.predict, rows)], *(other and [*map(other, rows)] for other in others))
+
+    return Runner(run, getattr(code, "FINGERPRINT", None))
+
+
+def onnx_runner(model: RuleModel, graph: bytes) -> Runner:
+    import onnxruntime
+
+    settings = onnxruntime.SessionOptions()
+    settings.log_severity_level = 4
+    session = onnxruntime.InferenceSession(graph, settings, providers=["CPUExecutionProvider"])
+    names = {value.name for value in session.get_inputs()}
+    whole = not names <= {column.name for column in model.inputs}
+    code = _module(to_onnx_feed(model, matrix=names == {matrix_name(model)}, all_columns=whole), "feed.py")
+    unused = dict.fromkeys(code.COLUMNS)
+
+    def run(rows: Sequence[Row]) -> Answers:
+        fed = code.feed([unused | row for row in rows])
+        outputs = session.run(None, {name: fed[name] for name in names if name in fed})
+        return Answers(*(output.tolist() for output in outputs))
+
+    return Runner(run, session.get_modelmeta().custom_metadata_map.get("fingerprint"))
+
+
+@dataclass(frozen=True)
+class Select:
+    """A SELECT that scores a table, on the engine that is to run it.
+
+    Attributes:
+        over: Gives the query that reads a table, or a subquery in brackets.
+        columns: The table's name for each column that the model calls otherwise.
+    """
+
+    model: RuleModel
+    engine: Engine
+    columns: Mapping[str, str]
+    over: Callable[[str], str]
+    fingerprint: str | None
+
+    @classmethod
+    def exported(cls, model: RuleModel, engine: Engine, columns: Mapping[str, str]) -> "Select":
+        query = Query(model, engine.dialect, columns, not model.schema.is_regression)
+        return cls(
+            model, engine, columns, lambda table: query.select(table, fingerprint=False), model.fingerprint
+        )
+
+    @property
+    def names(self) -> dict[str, str]:
+        """The table's name for each input."""
+        return {column.name: self.columns.get(column.name, column.name) for column in self.model.inputs}
+
+    def answers(self, batch: Batch) -> Answers:
+        prediction, rule_id, _, *classes = output_names(
+            self.model, self.engine.dialect, self.columns.values()
+        )
+        if prediction not in batch:
+            raise LookupError(f"The query gives no column {prediction}.")
+        rates = [batch[name] for name in classes if name in batch]
+        return Answers(batch[prediction], batch.get(rule_id), list(zip(*rates, strict=True)) or None)
+
+
+def sql_runner(select: Select) -> Runner:
+    model, engine, sql = select.model, select.engine, select.over(SCRATCH)
+    index = model.schema.output_name("treerules_row")
+    kinds = {index: Kind.INTEGER} | {select.names[column.name]: column.kind for column in model.inputs}
+
+    def run(rows: Sequence[Row]) -> Answers:
+        engine.load(
+            kinds, [[i, *(row[column.name] for column in model.inputs)] for i, row in enumerate(rows)]
+        )
+        whole: Batch = {}
+        for batch in engine.fetch(sql):
+            for name, values in batch.items():
+                whole.setdefault(name, []).extend(values)
+        if sorted(whole.get(index, ())) != list(range(len(rows))):
+            raise LookupError("The query does not give each of the table's rows once, with its columns.")
+        order = sorted(range(len(rows)), key=whole[index].__getitem__)
+        return select.answers({name: [values[i] for i in order] for name, values in whole.items()})
+
+    return Runner(run, select.fingerprint, engine.holds)
+
+
+@dataclass(frozen=True)
+class SqlFile:
+    """An exported file, and what its header says."""
+
+    text: str
+    fingerprint: str | None
+    dialect: str | None
+    form: str
+
+    @classmethod
+    def parse(cls, text: str) -> "SqlFile":
+        header = re.search(r"^-- fingerprint: (\w+), dialect: (\w+), form: (\w+)", text, re.MULTILINE)
+        return cls(text, header[1], header[2], header[3]) if header else cls(text, None, None, "select")
+
+    def over(self, prediction: str, table: str) -> str:
+        """The file's query, reading `table` in place of its own. As a subquery it cannot be a command."""
+        body = self.text.rstrip().removesuffix(";")
+        if self.form == "expression":
+            return f"SELECT t.*, (\n{body}\n) AS {prediction} FROM {table} AS t"
+        if self.form == "dbt":
+            body = body.replace("{{ '{' }}", "{")
+        body = re.sub(r"^CREATE VIEW .* AS\s*$", "", body, count=1, flags=re.MULTILINE)
+        body, found = re.subn(
+            r"^\s*FROM .* AS t\s*$", lambda _: f"FROM {table} AS t", body, flags=re.MULTILINE
+        )
+        if not found:
+            raise LookupError("It has no line FROM ... AS t, as the SQL that treerules writes does.")
+        return f"SELECT * FROM (\n{body}\n) AS scored"
