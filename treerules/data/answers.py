@@ -1,7 +1,5 @@
 """The target and the weights: which rows count, and what task their answers set."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from treerules.data.cells import Cells
@@ -19,10 +17,9 @@ MAX_CLASSES = 10_000
 _MANY_VALUES = 20
 
 
-def checked_weights(cells: Cells, weights: Floats, answered: Flags | None = None) -> Floats:
+def _checked_weights(cells: Cells, weights: Floats, answered: Flags) -> Floats:
     """The weights as float64. Those of rows with an answer must be finite and not negative."""
-    wrong = ~(np.isfinite(weights) & (weights >= 0))
-    if (wrong := wrong if answered is None else wrong & answered).any():
+    if (wrong := answered & ~(np.isfinite(weights) & (weights >= 0))).any():
         raise TreerulesError(
             f"{cells.cell(wrong.argmax())}. Every weight must be a finite number, zero or above: "
             "none may be missing or negative."
@@ -54,7 +51,7 @@ class Answers:
         self.n_rows += len(y)
         self.n_unanswered += len(y) - int(np.count_nonzero(kept))
         if cells is not None and weights is not None:
-            weights = checked_weights(cells, weights, kept)
+            weights = _checked_weights(cells, weights, kept)
             kept &= weights > 0
             weights = weights[kept]
         n_kept = int(np.count_nonzero(kept))
@@ -82,13 +79,12 @@ class TargetCensus:
     def __init__(self, converter: Converter, task: str | None) -> None:
         self.converter, self._task = converter, task
         self._is_number = converter.column.kind is Kind.NUMBER
-        self._classes: Census | None = None
+        self.classes: Census | None = None
         if task != "regression":
-            column = converter.column
             if self._is_number:
-                column = replace(column, kind=Kind.INTEGER, missing_codes=_whole_codes(column))
+                converter = converter.changed(kind=Kind.INTEGER, missing_codes=_whole_codes(converter.column))
             limit = _MANY_VALUES if self._is_number and task is None else MAX_CLASSES
-            self._classes = Census(replace(converter, column=column), limit)
+            self.classes = Census(converter, limit)
 
     def add(self, cells: Cells, y: Floats, kept: Flags | None, weights: Floats | None) -> None:
         if self._is_number:
@@ -97,27 +93,21 @@ class TargetCensus:
             if self._task is None and (
                 (values != np.floor(values)).any() or len(np.unique(values[:1000])) > _MANY_VALUES
             ):
-                self._classes = None
-        if self._classes and not self._classes.is_done:
-            self._classes.add(cells, kept, weights)
+                self.classes = None
+        if self.classes and not self.classes.is_done:
+            self.classes.add(cells, kept, weights)
 
     def settle(self, answers: Answers, options: ReadOptions) -> Converter:
         """Choose the task, and give the converter to the target's final form."""
-        name, classes = self.converter.column.name, self._classes
+        name, classes = self.converter.column.name, self.classes
         if self._is_number and self._task is None:
             n_values = len(classes.weights) if classes else 0
             hardly_repeated = n_values > max(5, max(answers.n_kept, answers.total_weight) / 2)
             if classes is None or classes.overflowed or hardly_repeated:
-                other = option("task", "classification")
-                note(
-                    f'The task is regression, because "{name}" is a number with many values. {other} overrides.'
-                )
+                _note_task("regression", f'"{name}" is a number with many values')
                 return self.converter
             if n_values > 2:
-                other = option("task", "regression")
-                note(
-                    f'The task is classification, because "{name}" has only {n_values} values. {other} overrides.'
-                )
+                _note_task("classification", f'"{name}" has only {n_values} values')
         if classes is None:
             return self.converter
         if (cell := classes.fraction()) is not None:
@@ -130,9 +120,12 @@ class TargetCensus:
                 f'The target "{name}" has over {MAX_CLASSES:,} classes. Choose another target or, if it '
                 f"is an amount, use {option('task', 'regression')}."
             )
-        return replace(
-            classes.converter, column=replace(classes.column(options.spellings), missing_rate=None)
-        )
+        return classes.settled(options.spellings).changed(missing_rate=None)
+
+
+def _note_task(task: str, reason: str) -> None:
+    other = TASKS[1 - TASKS.index(task)]
+    note(f"The task is {task}, because {reason}. Add {option('task', other)} to override.")
 
 
 def _whole_codes(column: Column) -> tuple[str | float, ...]:

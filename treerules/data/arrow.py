@@ -39,18 +39,23 @@ def nulls(array: pa.Array) -> Flags | None:
     return flags(array.is_null()) if array.null_count else None
 
 
-def from_numpy(values: NDArray[Any]) -> pa.Array:
+def from_numpy(values: NDArray[Any], present: Flags | None = None) -> pa.Array:
     """An array of numbers or booleans."""
-    data = np.packbits(values, bitorder="little") if values.dtype == bool else np.ascontiguousarray(values)
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, pa.py_buffer(data)])
+    data = _bits(values) if values.dtype == bool else pa.py_buffer(np.ascontiguousarray(values))
+    validity = None if present is None else _bits(present)
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [validity, data])
+
+
+def _bits(values: Flags) -> pa.Buffer:
+    return pa.py_buffer(np.packbits(values, bitorder="little"))
 
 
 def from_texts(texts: Sequence[str]) -> pa.Array:
     """An array of text, with null for empty text."""
     encoded = [text.encode(errors="replace") for text in texts]
     lengths = np.array([0, *map(len, encoded)], np.int64)
-    parts = (np.packbits(lengths[1:] > 0, bitorder="little"), lengths.cumsum(), b"".join(encoded))
-    return pa.Array.from_buffers(TEXT, len(encoded), [pa.py_buffer(part) for part in parts])
+    buffers = [_bits(lengths[1:] > 0), pa.py_buffer(lengths.cumsum()), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(TEXT, len(encoded), buffers)
 
 
 def text_bytes(array: pa.Array) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:

@@ -44,6 +44,7 @@ class Stored:
         values: Integers and booleans as they are, and everything else in its float form.
         absent: Which are missing, beside those that are NaN.
         categorical: The user gave the column a categorical type.
+        converted: What converters have made of the cells, so that no pass repeats another's work.
     """
 
     place: Place
@@ -51,6 +52,7 @@ class Stored:
     values: NDArray[Any]
     absent: Flags | None = None
     categorical: bool = False
+    converted: dict[object, Floats] = field(default_factory=dict)
 
     @cached_property
     def floats(self) -> Floats:
@@ -69,11 +71,12 @@ class Stored:
 
 @dataclass(eq=False)
 class Text:
-    """Text, which is examined one distinct word at a time."""
+    """Text, which is examined one distinct word at a time. Its other attributes are as in `Stored`."""
 
     place: Place
     texts: pa.Array
     categorical: bool = False
+    converted: dict[object, Floats] = field(default_factory=dict)
     _plain: dict[str, Floats | None] = field(default_factory=dict)
 
     @cached_property

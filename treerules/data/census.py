@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
@@ -11,13 +10,13 @@ from treerules.data.convert import Converter, composed, loose_key
 from treerules.data.origin import Cell, quoted
 from treerules.errors import TreerulesError
 from treerules.feedback import note, option
-from treerules.model.schema import Column, Flags, Floats, Kind, Outcome
+from treerules.model.schema import Flags, Floats, Kind, Outcome
 
 # Text with more different values than this identifies rows, however many rows there are.
 MAX_CATEGORIES = 100_000
 # In fewer rows than this, any text may be unique by chance.
 _FEWEST_NAMED_ROWS = 10
-_LOOKS_MISSING = {"?", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "\\N"}
+_LOOKS_MISSING = ("?", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "\\N")
 
 
 class Census:
@@ -28,9 +27,9 @@ class Census:
         overflowed: There were more than `limit` categories, and counting has stopped.
     """
 
-    def __init__(self, converter: Converter, limit: float = MAX_CATEGORIES) -> None:
+    def __init__(self, converter: Converter, limit: float, *, counters: bool = False) -> None:
         self.converter, self._limit = converter, limit
-        self.rises = converter.column.kind is Kind.NUMBER
+        self.rises = counters and converter.column.kind is Kind.NUMBER
         self.overflowed = False
         self.weights: dict[Outcome, float] = {}
         self._first_rows: dict[Outcome, tuple[str, int]] = {}
@@ -116,15 +115,21 @@ class Census:
         """A cell that is not whole, in a column that was read as whole numbers."""
         return next((self.cell(label) for label in self.weights if isinstance(label, float)), None)
 
-    def column(self, spellings: str | None) -> Column:
+    def settled(self, spellings: str | None) -> Converter:
+        """The converter to the column's final form, with its categories and its missing rate."""
+        if (cell := self.fraction()) is not None:
+            raise TreerulesError(
+                f"{cell}. Categories are text, whole numbers or booleans. "
+                "Turn the column into text, or let it be a number."
+            )
         column = self.converter.column
         rate = self._missing / self._total if self._counting and self._total else None
         if column.kind.is_ordered:
-            return column if rate is None else replace(column, missing_rate=rate)
+            return self.converter if rate is None else self.converter.changed(missing_rate=rate)
         if column.kind is Kind.TEXT:
             self._settle_spellings(spellings)
         categories = (False, True) if column.kind is Kind.BOOLEAN else tuple(sorted(self.weights))
-        return replace(column, categories=categories, missing_rate=rate)  # type: ignore[arg-type]
+        return self.converter.changed(categories=categories, missing_rate=rate)
 
     def _alike(self, key: Callable[[str], str]) -> list[list[str]]:
         """Groups of categories that have one key, each with its commonest first."""
@@ -138,17 +143,17 @@ class Census:
         for usual, *others in groups:
             self.weights[usual] += sum(self.weights.pop(other) for other in others)
 
+    def likely_gap(self) -> Cell | None:
+        """A written cell that was read as a category, but may well mean "missing"."""
+        words = [word for word in _LOOKS_MISSING if self._written and word in self.weights]
+        return self.cell(words[0]) if words else None
+
     def _settle_spellings(self, spellings: str | None) -> None:
         if self._written:
             self._merge(self._alike(composed))
-            if gaps := sorted(_LOOKS_MISSING.intersection(self.weights)):  # type: ignore[type-var]
-                note(
-                    f"{self.cell(gaps[0])}, which was read as a category. "
-                    f"If it means that the value is missing, add {option('missing', gaps[0])}."
-                )
         if spellings == "keep" or not (groups := self._alike(loose_key)):
             return
-        usual, other, *_ = max(groups, key=lambda group: len(group[0]) > 1)
+        usual, other, *_ = min(groups, key=lambda group: (len(group[0]) == 1, group))
         difference = "letter case" if usual.casefold() == other.casefold() else "spelling"
         found = f"{self.cell(other)}, which differs from {quoted(usual)} only in {difference}."
         merge, keep = option("spellings", "merge"), option("spellings", "keep")

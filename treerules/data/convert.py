@@ -1,12 +1,15 @@
 """From cells to a column's float form. Training and scoring both come through here."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from decimal import Decimal
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -29,16 +32,9 @@ _EXPECTED = {
     Kind.TIMESTAMP: "a timestamp",
     Kind.TIMESTAMP_UTC: "a timestamp",
 }
-_TRUTH = {
-    "true": True,
-    "false": False,
-    "t": True,
-    "f": False,
-    "1": True,
-    "0": False,
-    "1.0": True,
-    "0.0": False,
-}
+_TRUTH = {"true": True, "1": True, "1.0": True, "false": False, "0": False, "0.0": False}
+# Text that other readers turn into booleans.
+_READ_AS = {True: ("true", "t", "yes", "y"), False: ("false", "f", "no", "n")}
 
 # The distinct values of some cells (None where missing), and each row's position among them.
 Labels = tuple[list[Outcome | None], Ints]
@@ -58,13 +54,21 @@ class Converter:
     day_first: bool = False
     merge: bool = False
 
+    def changed(self, **fields: Any) -> "Converter":
+        """The same, for a column with these fields changed."""
+        return replace(self, column=replace(self.column, **fields))
+
     def floats(self, cells: Cells) -> Floats:
-        if not self.column.kind.is_ordered:
+        column = self.column
+        if not column.kind.is_ordered:
             return self.positions(self.labels(cells))
-        values = self._moments(cells) if self.column.kind.is_time else self._numbers(cells)
-        if self._coded_values and (coded := np.isin(values, np.array(self._coded_values))).any():
-            return np.where(coded, np.nan, values)
-        return values
+        reading = (column.kind, column.missing_codes, self.decimal, self.day_first)
+        if reading not in cells.converted:
+            values = self._moments(cells) if column.kind.is_time else self._numbers(cells)
+            if column.missing_codes and (coded := np.isin(values, self._coded_values)).any():
+                values = np.where(coded, np.nan, values)
+            cells.converted[reading] = values
+        return cells.converted[reading]
 
     def labels(self, cells: Cells) -> Labels:
         """For a column of categories. The last label is always None."""
@@ -88,9 +92,20 @@ class Converter:
         )
 
     @cached_property
-    def _coded_values(self) -> list[float]:
-        """The float forms of the missing codes that have one."""
-        return [float(code) for code in self.column.missing_codes if not isinstance(code, str)]
+    def _coded_values(self) -> Floats:
+        """The float forms of the missing codes that have one: numbers, and dates such as 9999-12-31."""
+        column, values = self.column, []
+        for code in column.missing_codes:
+            if column.kind.is_time:
+                with suppress(ValueError, OverflowError):
+                    moment = datetime.fromisoformat(value_text(code))
+                    moment = moment.replace(
+                        tzinfo=moment.tzinfo or UTC if column.kind is Kind.TIMESTAMP_UTC else None
+                    )
+                    values.append(column.encode(moment.date() if column.kind is Kind.DATE else moment))
+            elif not isinstance(code, str):
+                values.append(float(code))
+        return np.array(values)
 
     def _present(self, cells: Text, allowed: Iterable[Form]) -> Flags:
         """Which words are values. Each of those must have one of these forms."""
@@ -161,7 +176,7 @@ class Converter:
         if kind is Kind.TEXT:
             if cells.kind.is_time:
                 values = list(map(Column("", cells.kind).decode, values))  # type: ignore[arg-type]
-            return [self._spelled(value) for value in values], codes
+            return self._as_text(cells, values, codes), codes
         if kind is Kind.INTEGER:
             return [int(value) if float(value).is_integer() else value for value in values], codes
         for code, value in enumerate(values):
@@ -169,11 +184,29 @@ class Converter:
                 raise self._refusal(cells.cell((codes == code).argmax()))
         return [bool(value) if value in (0, 1) else None for value in values], codes
 
-    def _spelled(self, value: Outcome) -> str:
-        """A typed value in a text column. A library that read `true` as a boolean has lost its spelling."""
-        text = value_text(value)
-        spellings = (text, text.lower(), text.title()) if isinstance(value, bool) else ()
-        return next((spelling for spelling in spellings if spelling in self.column.codes), text)
+    def _as_text(self, cells: Stored, values: Sequence[Outcome], codes: Ints) -> list[Outcome | None]:
+        """Typed values in a text column. Whatever gave them their type has lost how they were spelled."""
+        texts: list[Outcome | None] = []
+        for code, value in enumerate(values):
+            text = value_text(value)
+            if isinstance(value, bool):
+                meant = [word for word in map(str, self.column.categories) if word.lower() in _READ_AS[value]]
+                text = meant[0] if len(meant) == 1 else text
+            elif text not in self.column.codes and text in self._padded:
+                raise TreerulesError(
+                    f"{cells.cell((codes == code).argmax())} as a number, where the model has the text "
+                    f'"{self._padded[text]}". Read the column as text, so that it keeps its zeros.'
+                )
+            texts.append(text)
+        return texts
+
+    @cached_property
+    def _padded(self) -> dict[str, str]:
+        """Categories such as 00123 and 1.50, by the shortest text of their number."""
+        figures = (
+            word for word in map(str, self.column.categories) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", word)
+        )
+        return {value_text(float(word)): word for word in figures}
 
     def _text_labels(self, cells: Text) -> Sequence[Outcome | None]:
         if self.column.kind is Kind.TEXT:

@@ -34,7 +34,7 @@ class File:
         """The file's bytes, unpacked if it is gzipped."""
         try:
             with self.path.open("rb") as stream:
-                yield gzip.open(stream) if stream.peek(2).startswith(_GZIP) else stream  # type: ignore[misc]
+                yield gzip.GzipFile(fileobj=stream) if stream.peek(2).startswith(_GZIP) else stream  # type: ignore[misc]
         except (OSError, EOFError, zlib.error) as error:
             raise TreerulesError(
                 f"Cannot read {self.label}: {getattr(error, 'strerror', None) or error}."
@@ -42,7 +42,7 @@ class File:
 
     @cached_property
     def format(self) -> str:
-        """ "parquet", "workbook" or "text", by the file's first bytes: names often mislead."""
+        """Parquet, workbook or text, by the file's first bytes: names often mislead."""
         with self.binary() as stream:
             start = stream.read(8)
         if start.startswith(b"PAR1") and start[4:5] not in (b"\x15", b""):
@@ -63,11 +63,13 @@ class File:
         encoding = chardet.detect(sample, max_bytes=len(sample), prefer_superset=True)["encoding"]
         if encoding is None:
             raise TreerulesError(
-                f"{self.label} is not a CSV, Parquet or Excel file. If it is text, name its {option('encoding')}."
+                f"{self.label} is not a CSV, Parquet or Excel file. If it is text, "
+                f"name its {option('encoding')}."
             )
         if not encoding.lower().startswith("utf"):
             note(
-                f"Read {self.label} as {encoding} text. If letters look wrong, name another {option('encoding')}."
+                f"Read {self.label} as {encoding} text. If letters look wrong, "
+                f"name another {option('encoding')}."
             )
         return encoding
 
@@ -81,7 +83,8 @@ class File:
                 yield text
             except UnicodeError as error:
                 raise TreerulesError(
-                    f"{self.label} is not all {encoding} text. Name its {option('encoding')}, or save it as UTF-8."
+                    f"{self.label} is not all {encoding} text. Name its {option('encoding')}, "
+                    "or save it as UTF-8."
                 ) from error
 
 

@@ -12,7 +12,8 @@ from treerules.data.batch import Batch
 from treerules.data.origin import Origin
 from treerules.errors import TreerulesError
 
-_LABEL = "the data"
+# What messages call a table that is not a file.
+IN_MEMORY = "the data"
 
 
 def frame_batch(data: Any) -> Batch:
@@ -35,12 +36,12 @@ def frame_batch(data: Any) -> Batch:
 
 @lru_cache(maxsize=8)
 def unnamed_origin(width: int) -> Origin:
-    return Origin(_LABEL, [f"x{position}" for position in range(width)], unnamed=True)
+    return Origin(IN_MEMORY, [f"x{position}" for position in range(width)], unnamed=True)
 
 
 def _batch(labels: Sequence[Any], n_rows: int, raw: Callable[[int], Any]) -> Batch:
     unnamed = len(labels) > 0 and list(labels) == list(range(len(labels)))
-    origin = unnamed_origin(len(labels)) if unnamed else Origin(_LABEL, [str(label) for label in labels])
+    origin = unnamed_origin(len(labels)) if unnamed else Origin(IN_MEMORY, [str(label) for label in labels])
     return Batch(origin, range(1, n_rows + 1), raw)
 
 

@@ -1,19 +1,21 @@
 """Values that the user declares missing, and values that look as if they should be."""
 
-import math
 import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from treerules.data.batch import Batch
+from treerules.data.convert import Converter
 from treerules.data.options import ReadOptions, listed
-from treerules.data.origin import Origin, some
+from treerules.data.origin import Cell, Origin, quoted, some
 from treerules.errors import TreerulesError, closest
 from treerules.feedback import note, option
 from treerules.model.schema import Floats, Kind, Outcome, value_text
 
 # Codes are looked for in this many rows, so that looking costs nothing beside training.
 _ROWS_SEARCHED = 5_000
+_CODE = re.compile(r"-?9{2,}(\.9+)?|-(1|9|[1-9]00+|8{2,}|7{2,})")
 
 
 class DeclaredCodes:
@@ -68,33 +70,37 @@ def _typed(text: str, kind: Kind) -> Outcome:
     return text
 
 
-def point_out_codes(columns: Mapping[str, Floats]) -> None:
+def point_out_words(cells: Sequence[Cell]) -> None:
+    """Say where text such as "?" became a category. There is one cell for each column that has some."""
+    for word in dict.fromkeys(cell.text for cell in cells):
+        first, *others = (cell for cell in cells if cell.text == word)
+        also = f" (also in {some([quoted(cell.column) for cell in others])})" if others else ""
+        note(f"{first}{also}. It was read as a category. If it means missing, add {option('missing', word)}.")
+
+
+def point_out_numbers(batch: Batch, target: Converter, features: Sequence[Converter]) -> None:
     """Say where a round number, far from all the others, is repeated as a code for "missing" would be."""
     suspects: dict[float, list[str]] = {}
-    for name, values in columns.items():
-        if (code := _suspect(values[:_ROWS_SEARCHED])) is not None:
-            suspects.setdefault(code, []).append(name)
+    for converter in (target, *features):
+        if converter.column.kind is Kind.NUMBER:
+            name = converter.column.name
+            if (code := _suspect(converter.floats(batch.cells(name))[:_ROWS_SEARCHED])) is not None:
+                suspects.setdefault(code, []).append(name)
     for code, names in suspects.items():
         text = value_text(code)
+        places = ["the target " * (name == target.column.name) + quoted(name) for name in names]
         remedy = option("missing", text if len(names) > 1 else f"{names[0]}={text}")
         note(
-            f"{text} is repeated in {some(_in_quotes(names))}, far from the other values. "
+            f"{text} is repeated in {some(places)}, far from the other values. "
             f'It was read as a number. If it is a code for "missing", add {remedy}.'
         )
-
-
-def _in_quotes(names: Sequence[str]) -> list[str]:
-    return [f'"{name}"' for name in names]
 
 
 def _suspect(values: Floats) -> float | None:
     if len(values) < 10:
         return None
     for extreme in (float(np.fmin.reduce(values)), float(np.fmax.reduce(values))):
-        if not (
-            math.isfinite(extreme)
-            and re.fullmatch(r"-?9{2,}(\.9+)?|-(9|1|[1-9]00+|8{2,}|7{2,})", value_text(extreme))
-        ):
+        if not _CODE.fullmatch(value_text(extreme)):
             continue
         others = np.unique(values[np.isfinite(values) & (values != extreme)])
         if np.count_nonzero(values == extreme) < 3 or len(others) < 5:

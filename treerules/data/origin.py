@@ -1,11 +1,13 @@
-"""Where rows come from: its columns' names, and what to call a row in a message."""
+"""Where rows come from: the columns' names, and what to call a row in a message."""
 
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Integral
 
+from treerules.data.options import listed
 from treerules.errors import TreerulesError, suggestion
 from treerules.feedback import option
 
@@ -53,6 +55,8 @@ class Origin:
         if position is not None:
             return position
         if not isinstance(name, str):
+            if not isinstance(name, Integral) or isinstance(name, bool):
+                raise TreerulesError(f"A column is given by its name or its position, not by {name!r:.60}.")
             return int(name) % len(self.names) if -len(self.names) <= name < len(self.names) else None
         key = _name_key(name)
         alike = [place for place, own in enumerate(self.names) if _name_key(own) == key and own not in others]
@@ -66,9 +70,9 @@ class Origin:
             )
         return position
 
-    def own_name(self, name: str | int) -> str:
-        """The name of a column that the user named, as it is spelled here."""
-        return self.names[self.position(name)]
+    def own_names(self, names: object) -> list[str]:
+        """The columns that the user named, none, one or several, as they are spelled here."""
+        return [self.names[self.position(name)] for name in listed(names)]
 
 
 def _name_key(name: str) -> str:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +12,7 @@ from treerules.data.answers import Answers, require_finite
 from treerules.data.batch import Batch, Source, joined, stacked
 from treerules.data.cells import Cells, Stored
 from treerules.data.convert import Converter
+from treerules.data.frames import IN_MEMORY
 from treerules.data.missing import DeclaredCodes
 from treerules.data.options import DEFAULTS, ReadOptions, listed
 from treerules.data.origin import Origin, counted, quoted, some
@@ -68,18 +69,27 @@ def stream_labelled(
     """What `read_labelled` gives, in batches. Each batch's target has the labels of all before it."""
     names = [target.name, *listed(weight), *(column.name for column in columns)]
     source = open_source(data, options, names, streamed="arrow")
-    reader, answers, label = _Reader(source, options, names), Answers(), ""
-    for batch in source(names):
-        label = batch.origin.label
-        target, y = reader.answers(batch, target)
-        cells = None if weight is None else batch.cells(weight, names)
-        weights = None if weight is None else reader.floats(batch, Column(weight, Kind.NUMBER))
-        kept, weights = answers.pick(y, cells, weights)
-        dataset = Dataset(reader.table(batch, columns), target, y)
-        if kept is None or kept.any():
-            yield replace(dataset if kept is None else dataset.take(kept), weights=weights)
-    answers.report(target.name, label)
-    reader.report(columns)
+    return _Reader(source, options, names).datasets(columns, target, weight)
+
+
+def stream_rows(
+    data: Any,
+    columns: Sequence[Column],
+    target: Column,
+    *,
+    weight: str | None = None,
+    options: ReadOptions = DEFAULTS,
+) -> Iterator[Dataset | Table]:
+    """Every row, in batches: a `Dataset` of those that have an answer, and a `Table` of those that do not.
+
+    The data may lack the target's column. With `weight`, this is `stream_labelled`.
+    """
+    names = [target.name, *listed(weight), *(column.name for column in columns)]
+    source = open_source(data, options, names, streamed="arrow")
+    reader = _Reader(source, options, names)
+    if weight is not None:
+        return reader.datasets(columns, target, weight)
+    return reader.rows(columns, target)
 
 
 def input_batches(
@@ -95,19 +105,7 @@ def input_batches(
     names = [column.name for column in columns]
     features = schema.positions if schema else names
     source = open_source(data, options, names, streamed=streamed, inputs=features)
-    reader = _Reader(source, options, features)
-    for batch in source(None if all_columns else names):
-        if schema and batch.origin.unnamed:
-            batch = _by_position(batch, schema)
-        if schema and batch.matrix is not None and not options.missing and _all_plain(schema):
-            table = Table(schema.columns, tuple(batch.matrix.T), len(batch), batch.matrix)
-            for column in columns:
-                reader.count_gaps(column, table.values[schema.positions[column.name]])
-        else:
-            table = reader.table(batch, columns)
-        yield batch, table
-    # Rules typed without a header list no categories, so that none of theirs is "unseen".
-    reader.report([schema[name] for name in names if name in schema.positions] if schema else columns)
+    return _Reader(source, options, features).tables(columns, schema, None if all_columns else names)
 
 
 def _all_plain(schema: Schema) -> bool:
@@ -127,12 +125,53 @@ def _by_position(batch: Batch, schema: Schema) -> Batch:
 class _Reader:
     """Converts the batches of one source, and keeps count of what the model did not meet in training."""
 
-    def __init__(self, source: Source, options: ReadOptions, names: Sequence[str] | dict[str, int]) -> None:
+    def __init__(self, source: Source, options: ReadOptions, names: Collection[str]) -> None:
         self._source, self._options, self._names = source, options, names
         self._surveys: dict[tuple[Origin, str], Survey] = {}
         self._unseen: dict[str, Counter[Outcome | None]] = {}
         self._gaps: dict[str, tuple[float, int]] = {}
         self._notes: dict[str, None] = {}
+
+    def tables(
+        self, columns: Sequence[Column], schema: Schema | None, read: Sequence[str] | None
+    ) -> Iterator[tuple[Batch, Table]]:
+        for batch in self._source(read):
+            if schema and batch.origin.unnamed:
+                batch = _by_position(batch, schema)
+            if schema and batch.matrix is not None and not self._options.missing and _all_plain(schema):
+                table = Table(schema.columns, tuple(batch.matrix.T), len(batch), batch.matrix)
+                self._count_gaps(columns, [table.values[schema.positions[column.name]] for column in columns])
+            else:
+                table = self._table(batch, columns)
+                self._count_gaps(columns, table.values)
+            yield batch, table
+        self._report(columns)
+
+    def datasets(self, columns: Sequence[Column], target: Column, weight: str | None) -> Iterator[Dataset]:
+        answers, label = Answers(), ""
+        for batch in self._source(list(self._names)):
+            label = batch.origin.label
+            target, y = self._answers(batch, target)
+            cells = None if weight is None else batch.cells(weight, self._names)
+            weights = None if weight is None else self._floats(batch, Column(weight, Kind.NUMBER))
+            kept, weights = answers.pick(y, cells, weights)
+            dataset = Dataset(self._table(batch, columns), target, y)
+            dataset = replace(dataset if kept is None else dataset.take(kept), weights=weights)
+            self._count_gaps(columns, dataset.table.values)
+            if dataset.table.n_rows:
+                yield dataset
+        answers.report(target.name, label)
+        self._report(columns)
+
+    def rows(self, columns: Sequence[Column], target: Column) -> Iterator[Dataset | Table]:
+        for batch, table in self.tables(columns, None, list(self._names)):
+            answered = np.zeros(len(batch), bool)
+            if batch.origin.find(target.name, self._names) is not None:
+                target, y = self._answers(batch, target)
+                if (answered := ~np.isnan(y)).any():
+                    yield Dataset(table, target, y).take(answered)
+            if not answered.all():
+                yield table.take(~answered)
 
     def _converter(self, cells: Cells, column: Column) -> Converter:
         origin = cells.place.origin
@@ -150,13 +189,13 @@ class _Reader:
                 converter = survey.converter(column)
             except AmbiguousError:
                 # A later row may settle it.
-                for batch in () if origin.label == "the data" else self._source([column.name]):
+                for batch in self._source([column.name]) if origin.label != IN_MEMORY else ():
                     survey.add(batch.cells(column.name, self._names))
                 converter = survey.converter(column)
         self._notes.update(dict.fromkeys(notes))
         return converter
 
-    def floats(self, batch: Batch, column: Column) -> Floats:
+    def _floats(self, batch: Batch, column: Column) -> Floats:
         cells = batch.cells(column.name, self._names)
         converter = self._converter(cells, column)
         if column.kind.is_ordered:
@@ -171,7 +210,7 @@ class _Reader:
                 unseen[labels[place] if listable else None] += counts[place]
         return converter.positions((labels, codes))
 
-    def table(self, batch: Batch, columns: Sequence[Column]) -> Table:
+    def _table(self, batch: Batch, columns: Sequence[Column]) -> Table:
         if not len(batch) and not batch.origin.names:
             return Table(tuple(columns), tuple(np.empty(0) for _ in columns), 0)
         absent = [column.name for column in columns if batch.origin.find(column.name, self._names) is None]
@@ -180,12 +219,9 @@ class _Reader:
                 f"The model needs the columns {some(list(map(quoted, absent)), 12)}, which are not in "
                 f"{batch.origin.label}. That has: {some(batch.origin.names, 12)}."
             )
-        values = tuple(self.floats(batch, column) for column in columns)
-        for column, floats in zip(columns, values, strict=True):
-            self.count_gaps(column, floats)
-        return Table(tuple(columns), values, len(batch))
+        return Table(tuple(columns), tuple(self._floats(batch, column) for column in columns), len(batch))
 
-    def answers(self, batch: Batch, target: Column) -> tuple[Column, Floats]:
+    def _answers(self, batch: Batch, target: Column) -> tuple[Column, Floats]:
         """The target, with any new labels after its own, and each row's answer."""
         cells = batch.cells(target.name, self._names)
         converter = self._converter(cells, target)
@@ -197,25 +233,26 @@ class _Reader:
         for fraction in (label for label in new if isinstance(label, float)):
             cell = cells.cell((codes == labels.index(fraction)).argmax())
             raise TreerulesError(f"{cell}, but the model's classes are whole numbers. Correct it.")
-        target = replace(target, categories=(*target.categories, *sorted(new)))  # type: ignore[type-var, arg-type]
+        target = replace(target, categories=(*target.categories, *sorted(new)))
         return target, Converter(target).positions((labels, codes))
 
-    def count_gaps(self, column: Column, values: Floats) -> None:
-        if column.missing_rate is not None and len(values) > 1:
-            # An odd step keeps clear of patterns that repeat every 2, 10 or 100 rows.
-            sample = values[:: len(values) // _MOST_ROWS | 1]
-            gaps, n_rows = self._gaps.get(column.name, (0.0, 0))
-            rate = np.count_nonzero(np.isnan(sample)) / len(sample)
-            self._gaps[column.name] = (gaps + rate * len(values), n_rows + len(values))
+    def _count_gaps(self, columns: Sequence[Column], arrays: Sequence[Floats]) -> None:
+        for column, values in zip(columns, arrays, strict=True):
+            if column.missing_rate is not None and len(values) > 1:
+                # An odd step keeps clear of patterns that repeat every 2, 10 or 100 rows.
+                sample = values[:: len(values) // _MOST_ROWS | 1]
+                gaps, n_rows = self._gaps.get(column.name, (0.0, 0))
+                rate = np.count_nonzero(np.isnan(sample)) / len(sample)
+                self._gaps[column.name] = (gaps + rate * len(values), n_rows + len(values))
 
-    def report(self, columns: Sequence[Column]) -> None:
+    def _report(self, columns: Sequence[Column]) -> None:
         for text in self._notes:
             note(text)
         for column in columns:
             if column.categories and (unseen := +self._unseen.get(column.name, Counter())):
                 shown = [quoted(value_text(label)) for label, _ in unseen.most_common() if label is not None]
                 note(
-                    f'Column "{column.name}" has a category unseen in training in '
+                    f'Column "{column.name}" has an unseen category, one that the model does not list, in '
                     f"{counted(unseen.total(), 'row')}: {some(shown)}."
                 )
             gaps, n_rows = self._gaps.get(column.name, (0, 0))

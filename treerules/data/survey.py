@@ -202,7 +202,8 @@ class Survey:
         mark, other = ",." if "," in doubtful.text else ".,"
         raise AmbiguousError(
             f"{doubtful}, which can be read in two ways. Add {option('decimal', other)} if it is "
-            f'{doubtful.text.replace(mark, "")}, or {option("decimal", mark)} if "{mark}" is the decimal mark.'
+            f"{doubtful.text.replace(mark, '')}, "
+            f'or {option("decimal", mark)} if "{mark}" is the decimal mark.'
         )
 
     def _day_first(self) -> bool:

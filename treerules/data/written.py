@@ -87,7 +87,8 @@ class WrittenTable:
                 record = [""] * width
             elif len(record) < width or not is_blank(record[width:]):
                 raise TreerulesError(
-                    f"Row {number} of {origin.label} has {counted(len(record), 'cell')}, where the header has "
+                    f"Row {number} of {origin.label} has {counted(len(record), 'cell')}, "
+                    "where the header has "
                     f"{width}: {quoted(', '.join(record))}. Correct it (a cell that holds the separator "
                     f"needs quotes), or add {option('skip_rows', [number])} if it is not data."
                 )
@@ -147,13 +148,16 @@ class Delimited(WrittenTable):
     def _regular(self, block: str, first: int) -> tuple[Batch, int] | None:
         """The block as a batch and its number of rows, unless something in it needs a closer look."""
         origin, names = self.layout.origin, [str(position) for position in range(self.layout.width)]
-        if '"' in block and (block.startswith(" ") or re.search(f'[{self._separator}\n] +"', block)):
+        # Arrow would not see a quote that follows spaces as opening the cell.
+        if ' "' in block and re.search(f'(?:^|[{re.escape(self._separator)}\r\n]) +"', block):
             return None
         try:
             table = pyarrow.csv.read_csv(
                 pa.py_buffer(block.encode()),
                 pyarrow.csv.ReadOptions(column_names=names),
-                pyarrow.csv.ParseOptions(delimiter=self._separator, newlines_in_values=True, ignore_empty_lines=False),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self._separator, newlines_in_values=True, ignore_empty_lines=False
+                ),
                 pyarrow.csv.ConvertOptions(
                     check_utf8=False,
                     column_types=dict.fromkeys(names, arrow.TEXT),
@@ -206,7 +210,8 @@ class Sheet(WrittenTable):
             cells = self._sheet(book).to_python(skip_empty_area=False)
         except calamine.CalamineError as error:
             raise TreerulesError(
-                f"Cannot read {self.file.label} as a workbook: {error}. Save it again as .xlsx, with no password."
+                f"Cannot read {self.file.label} as a workbook: {error}. Save it again as .xlsx, "
+                "with no password."
             ) from error
         rows = [
             [value_text(cell) if isinstance(cell, float | int | date) else str(cell) for cell in row]
@@ -231,7 +236,8 @@ class Sheet(WrittenTable):
             sheet = next((sheet for sheet in sheets if sheet.height), None) or book.get_sheet_by_index(0)
             if others := [quoted(name) for name in shown if name != sheet.name]:
                 note(
-                    f'Read sheet "{sheet.name}" of {self.file.label}. {option("sheet")} chooses {some(others)}.'
+                    f'Read sheet "{sheet.name}" of {self.file.label}. '
+                    f"{option('sheet')} chooses {some(others)}."
                 )
             return sheet
         numbered = {str(number): name for number, name in enumerate(names, 1)}

@@ -1,0 +1,207 @@
+"""Deciding how to read each column of a training table, from all of its cells.
+
+There are two passes, each over only the columns that need it: a survey of how text is written, which gives
+the kinds, and a census of the values, which gives the categories.
+"""
+
+import math
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+
+from treerules.data.answers import TASKS, Answers, TargetCensus
+from treerules.data.batch import Batch, Source
+from treerules.data.census import MAX_CATEGORIES, Census
+from treerules.data.convert import Converter
+from treerules.data.missing import DeclaredCodes, point_out_numbers, point_out_words
+from treerules.data.options import ReadOptions, listed
+from treerules.data.origin import Origin
+from treerules.data.survey import Survey
+from treerules.errors import TreerulesError
+from treerules.feedback import note, option
+from treerules.model.schema import Column, Flags, Floats, Kind, Schema
+from treerules.model.table import Dataset, Table
+
+Names = str | Sequence[str | int] | None
+
+
+@dataclass(frozen=True)
+class Roles:
+    """What the user said of the columns. The fields are named as the options are."""
+
+    target: str
+    weight: str | None
+    task: str | None
+    ignore: Names
+    categorical: Names
+    keep: Names
+
+    def checked(self, origin: Origin) -> "Roles":
+        """The same, with each column named as the table names it."""
+        if self.task not in (None, *TASKS):
+            raise TreerulesError(f'{option("task")} is "classification" or "regression", not "{self.task}".')
+        given = {
+            role: origin.own_names(getattr(self, role))
+            for role in ("target", "weight", "ignore", "categorical", "keep")
+        }
+        if len(given["target"]) != 1 or len(given["weight"]) > 1:
+            raise TreerulesError(f"{option('target')} names one column, and {option('weight')} at most one.")
+        allowed = [["categorical", "keep"], *[["target", "categorical"]] * (self.task != "regression")]
+        for name in sorted({name for names in given.values() for name in names}):
+            roles = [role for role, names in given.items() if name in names]
+            if len(roles) > 1 and roles not in allowed:
+                flags = " and ".join(map(option, roles))
+                raise TreerulesError(f'Column "{name}" is given for {flags}. Take it out of one.')
+        return Roles(given.pop("target")[0], next(iter(given.pop("weight")), None), self.task, **given)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How to turn a batch into training rows."""
+
+    target: Converter
+    weight: Converter | None
+    features: Sequence[Converter] = ()
+
+    @property
+    def schema(self) -> Schema:
+        return Schema(tuple(converter.column for converter in self.features), self.target.column)
+
+    @property
+    def names(self) -> list[str]:
+        return [converter.column.name for converter in (self.target, *listed(self.weight), *self.features)]
+
+    def pick(self, batch: Batch, answers: Answers) -> tuple[Floats, Flags | None, Floats | None]:
+        """Every row's answer, then what `Answers.pick` gives."""
+        y = self.target.floats(batch.cells(self.target.column.name)).astype(np.float64, copy=False)
+        if self.weight is None:
+            return y, *answers.pick(y, None, None)
+        cells = batch.cells(self.weight.column.name)
+        return y, *answers.pick(y, cells, self.weight.floats(cells))
+
+    def dataset(self, batch: Batch) -> Dataset:
+        y, kept, weights = self.pick(batch, Answers())
+        dataset = Dataset(converted(batch, self.features), self.target.column, y)
+        return replace(dataset if kept is None else dataset.take(kept), weights=weights)
+
+
+def converted(batch: Batch, converters: Sequence[Converter]) -> Table:
+    values = tuple(converter.floats(batch.cells(converter.column.name)) for converter in converters)
+    return Table(tuple(converter.column for converter in converters), values, len(batch))
+
+
+class Planner:
+    """Plans one source. `plan` takes every step; a caller that has its answers apart takes them itself."""
+
+    def __init__(self, source: Source, options: ReadOptions) -> None:
+        self._source, self._options = source, options
+        self._first = next(source(None))
+        self._origin = self._first.origin
+        self._codes = DeclaredCodes(options, self._origin)
+        self._surveys: dict[str, Survey] = {}
+        self._censuses: dict[str, Census] = {}
+
+    def plan(self, roles: Roles) -> tuple[Plan, Answers]:
+        roles = roles.checked(self._origin)
+        beside = [roles.target, *listed(roles.weight)]
+        left_out, wanted = {*beside, *listed(roles.ignore)}, [*listed(roles.keep), *listed(roles.categorical)]
+        names = [name for name in self._origin.names if name not in left_out]
+        self.survey([*beside, *names])
+        target = self._target(roles)
+        plan = Plan(target.converter, self._converter(roles.weight, Kind.NUMBER) if roles.weight else None)
+        self.open_censuses(
+            [name for name in names if self._has_values(name)], listed(roles.categorical), wanted
+        )
+        answers = Answers()
+        for batch in self._unfinished_batches(beside):
+            y, kept, weights = plan.pick(batch, answers)
+            target.add(batch.cells(roles.target), y, kept, weights)
+            self.tally(batch, kept, weights)
+        answers.report(roles.target, self._origin.label)
+        plan = Plan(target.settle(answers, self._options), plan.weight, self.settle(wanted, "keep"))
+        if not plan.features:
+            raise TreerulesError(
+                f"There is no column to learn from in {self._origin.label}, "
+                f'beside the target "{roles.target}".'
+            )
+        point_out_numbers(self._first, plan.target, plan.features)
+        tallied = [*listed(target.classes), *(self._censuses[name] for name in plan.schema.positions)]
+        point_out_words([cell for census in tallied if (cell := census.likely_gap())])
+        return plan, answers
+
+    def survey(self, names: Sequence[str]) -> None:
+        for name in names:
+            self._surveys[name] = Survey(self._origin, self._options, self._codes.texts(name))
+            self._surveys[name].add(self._first.cells(name))
+        if texts := [name for name in names if not self._surveys[name].stored]:
+            for batch in islice(self._source(texts), 1, None):
+                for name in texts:
+                    self._surveys[name].add(batch.cells(name))
+
+    def _has_values(self, name: str) -> bool:
+        empty = self._surveys[name].is_empty
+        if empty and name not in self._origin.made_up and len(self._first):
+            note(f'Column "{name}" has no values, and was left out.')
+        return not empty
+
+    def _converter(self, name: str, kind: Kind) -> Converter:
+        return self._surveys[name].converter(Column(name, kind, missing_codes=self._codes.typed(name, kind)))
+
+    def _target(self, roles: Roles) -> TargetCensus:
+        name, survey = roles.target, self._surveys[roles.target]
+        task = roles.task or (
+            "classification" if survey.categorical or name in listed(roles.categorical) else None
+        )
+        kind = Kind.NUMBER
+        if task != "regression":
+            kind = survey.kind(as_categories=task is not None, remedy=option("task", "classification"))
+        if kind.is_time:
+            raise TreerulesError(f'The target "{name}" holds dates. Predict a number of days, or a label.')
+        return TargetCensus(self._converter(name, kind), task)
+
+    def open_censuses(
+        self,
+        names: Sequence[str],
+        categorical: Collection[str],
+        wanted: Collection[str],
+        *,
+        counters: bool = True,
+    ) -> None:
+        """`wanted` columns stay, however many categories they have. `counters` looks for row numbers."""
+        for name in names:
+            survey, asked = self._surveys[name], name in categorical
+            kind = survey.kind(as_categories=asked, remedy=option("categorical", [name]))
+            if asked and kind.is_time:
+                raise TreerulesError(f'Column "{name}" holds dates. For categories, turn them into text.')
+            if kind is Kind.NUMBER and (asked or survey.categorical):
+                kind = Kind.INTEGER
+            limit = math.inf if name in wanted or len(names) == 1 else MAX_CATEGORIES
+            self._censuses[name] = Census(self._converter(name, kind), limit, counters=counters)
+
+    def _unfinished_batches(self, also: Sequence[str]) -> Iterator[Batch]:
+        """Every batch. After the first, they hold only the columns whose census is still open."""
+        yield self._first
+        unfinished = [name for name, census in self._censuses.items() if not census.is_done]
+        yield from islice(self._source([*also, *unfinished]), 1, None)
+
+    def tally(self, batch: Batch, kept: Flags | None, weights: Floats | None) -> None:
+        for name, census in self._censuses.items():
+            if not census.is_done:
+                census.add(batch.cells(name), kept, weights)
+
+    def settle(self, wanted: Collection[str], flag: str) -> list[Converter]:
+        """The converter of each column but the identifiers, which the option `flag` would keep."""
+        censuses = self._censuses
+        reasons = {name: census.identifies_rows for name, census in censuses.items() if name not in wanted}
+        identifiers = {name: reason for name, reason in reasons.items() if reason}
+        if len(identifiers) == len(censuses):
+            identifiers = {name: reason for name, reason in identifiers.items() if censuses[name].overflowed}
+        for name, reason in identifiers.items():
+            note(f'Left out "{name}" as an identifier: it {reason}. Add {option(flag, [name])} to keep it.')
+        return [
+            census.settled(self._options.spellings)
+            for name, census in censuses.items()
+            if name not in identifiers
+        ]
