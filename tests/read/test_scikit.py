@@ -195,7 +195,7 @@ def test_other_trees(tree):
 
 
 def test_rules_speak_of_the_original_columns_and_units():
-    frame = pd.DataFrame(product([20, 30, 40, 50], ["a", "b", "c"], ["x"]), columns=["age", "job", "id"])
+    frame = pd.DataFrame(product([20, 30, 40, 57], ["a", "b", "c"], ["x"]), columns=["age", "job", "id"])
     labels = np.where((frame.age > 35) & (frame.job == "b"), "yes", "no")
     pipeline = make_pipeline(
         columns((StandardScaler(), ["age"]), (OneHotEncoder(), ["job"])), DecisionTreeClassifier()
@@ -206,7 +206,8 @@ def test_rules_speak_of_the_original_columns_and_units():
         ("age", Kind.NUMBER),
         ("job", Kind.TEXT),
     ]
-    assert 'age > 35' in to_rules(model)
+    assert "age > 35" in to_rules(model)
+    assert "job IS MISSING" not in to_rules(model)
     assert "Tidied 1 of the thresholds" in notes[0]
     assert predictions(model, pd.DataFrame({"age": [50], "job": ["unknown"]})) == ["no"]
 

@@ -1,7 +1,7 @@
 """Which inputs an ONNX graph has, and a standalone Python function that builds them from rows."""
 
 from treerules.errors import TreerulesError
-from treerules.export.python_source import INDENT, bracketed, literal, read_arguments, readers, tuple_constant
+from treerules.export.python_source import INDENT, bracketed, literal, read_arguments, readers, tuple_literal
 from treerules.export.rendering import render
 from treerules.feedback import option
 from treerules.model.core import RuleModel
@@ -32,14 +32,14 @@ def to_onnx_feed(model: RuleModel, *, matrix: bool = False, all_columns: bool = 
     calls = []
     for column in columns:
         key = "" if matrix else f"{literal(column.name)}: "
-        function = "_strings" if column.kind is Kind.TEXT else "_doubles"
-        calls.append(bracketed(f"{key}{function}(", ["rows", *read_arguments(column)], "),", INDENT * 2))
+        arguments = ["rows", "object" if column.kind is Kind.TEXT else "np.float64", *read_arguments(column)]
+        calls.append(bracketed(f"{key}_input(", arguments, "),", INDENT * 2))
     return render(
         "python/onnx_feed.py.jinja",
         fingerprint=model.fingerprint,
-        columns=tuple_constant("COLUMNS: tuple[str, ...]", (column.name for column in columns)),
+        columns=tuple_literal("COLUMNS: tuple[str, ...] = ", (column.name for column in columns)),
         matrix=matrix and literal(matrix_name(model)),
         calls=calls,
         readers=readers(columns),
-        math_names=["nan"] if any(column.kind.is_ordered for column in columns) else [],
+        needs_math=any(column.kind.is_ordered for column in columns),
     )

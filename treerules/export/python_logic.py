@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from treerules.export.python_source import INDENT, fits, literal, number_literal, variables
+from treerules.export.python_source import INDENT, bracketed, fits, literal, variables
 from treerules.model.conditions import Alternative, Condition, Interval, Members, merged
 from treerules.model.core import RuleModel
 from treerules.model.schema import Kind, value_text
@@ -15,8 +16,18 @@ from treerules.model.tree import Tree
 # where it needs none; each further level then at least halves the leaves.
 _DEEP = 10
 
-# Operands of `or`. A test that always holds has the one operand "True".
-Test = list[str]
+
+class _InSet(NamedTuple):
+    start: str
+    items: list[str]
+
+
+class _Joined(NamedTuple):
+    joint: str
+    parts: list["_Test"]
+
+
+_Test = str | _InSet | _Joined
 
 
 class Logic:
@@ -26,12 +37,14 @@ class Logic:
 
     Attributes:
         constants: The dates and timestamps that the statements written so far refer to by name.
+        tested: The columns whose variables they use.
     """
 
     def __init__(self, model: RuleModel) -> None:
         self.model = model
         self.variables = variables(model.inputs)
         self.constants: dict[str, float] = {}
+        self.tested: set[str] = set()
 
     def statements(self, answers: Sequence[str]) -> Iterator[str]:
         """Lines that return, for each position in the model's rules, that item of `answers`."""
@@ -68,29 +81,30 @@ class Logic:
             stack.append((last, level, loaded | bit))
             for child, condition in reversed(branches):
                 stack.append((child, level + 1, loaded | bit))
-                stack.append(_if([[self._test(condition, subject)]], indent))
+                stack.append(_if(self._test(condition, subject), indent))
 
     def _list_statements(self, answers: Sequence[str]) -> Iterator[str]:
         # A list with no ELSE covers every row, so what reaches its last rule matches that.
         for rule, answer in zip(self.model.rules[:-1], answers, strict=False):
-            yield _if([self._tests(alternative) for alternative in rule.alternatives], INDENT)
+            yield _if(_joined("or", [self._all(alternative) for alternative in rule.alternatives]), INDENT)
             yield f"{INDENT * 2}return {answer}"
         yield f"{INDENT}return {answers[-1]}"
 
-    def _tests(self, alternative: Alternative) -> list[Test]:
+    def _all(self, alternative: Alternative) -> _Test:
         tests = [self._test(condition, self.variables[condition.column]) for condition in merged(alternative)]
-        return tests or [["True"]]
+        return _joined("and", tests or ["True"])
 
-    def _test(self, condition: Condition, subject: str) -> Test:
+    def _test(self, condition: Condition, subject: str) -> _Test:
+        if condition.any_value if condition.missing else condition.no_value:
+            return str(condition.missing)
+        self.tested.add(condition.column)
         if isinstance(condition, Members):
-            return [_membership(condition, subject, self.model.schema[condition.column].kind)]
-        missing = f"isnan({subject})"
-        if condition.no_value:
-            return [missing if condition.missing else "False"]
-        if condition.any_value:
-            return ["True" if condition.missing else f"not {missing}"]
+            return _membership(condition, subject, self.model.schema[condition.column].kind)
+        missing = f"math.isnan({subject})"
+        if condition.no_value or condition.any_value:
+            return missing if condition.missing else f"not {missing}"
         comparison = self._comparison(condition, subject)
-        return [comparison, missing] if condition.missing else [comparison]
+        return _Joined("or", [comparison, missing]) if condition.missing else comparison
 
     def _comparison(self, interval: Interval, subject: str) -> str:
         name = interval.column
@@ -106,7 +120,7 @@ class Logic:
     def _bound(self, name: str, bound: float) -> str:
         column = self.model.schema[name]
         if not column.kind.is_time:
-            return number_literal(bound)
+            return literal(float(bound))
         constant = "_" + re.sub(r"\W", "_", value_text(column.decode(bound)))
         self.constants[constant] = bound
         return constant
@@ -127,33 +141,42 @@ def _columns_below(tree: Tree) -> list[int]:
     return below
 
 
-def _membership(members: Members, subject: str, kind: Kind) -> str:
+def _membership(members: Members, subject: str, kind: Kind) -> _Test:
     items = [literal(value) for value in sorted(members.values)]
     if members.missing != members.negated:
         items.append("None")
-    if not items:
-        return str(members.negated)
     if len(items) > 1:
-        return f"{subject} {'not in' if members.negated else 'in'} {{{', '.join(items)}}}"
+        return _InSet(f"{subject} {'not in' if members.negated else 'in'} {{", items)
     if kind is Kind.BOOLEAN or not members.values:
         return f"{subject} {'is not' if members.negated else 'is'} {items[0]}"
     return f"{subject} {'!=' if members.negated else '=='} {items[0]}"
 
 
-def _if(alternatives: Sequence[Sequence[Test]], indent: str) -> str:
+def _joined(joint: str, parts: list[_Test]) -> _Test:
+    return parts[0] if len(parts) == 1 else _Joined(joint, parts)
+
+
+def _if(test: _Test, indent: str) -> str:
     """The line or lines that open an `if`."""
-    groups = [
-        [f"({' or '.join(test)})" if len(test) > 1 < len(tests) else " or ".join(test) for test in tests]
-        for tests in alternatives
-    ]
-    if len(groups) == 1:
-        joint, operands = "and", groups[0]
-    else:
-        joint = "or"
-        operands = [f"({' and '.join(group)})" if len(group) > 1 else group[0] for group in groups]
-    line = f"{indent}if {f' {joint} '.join(operands)}:"
-    if fits(line):
+    if isinstance(test, _Joined) and fits(line := f"{indent}if {_flat(test)[1:-1]}:"):
         return line
-    inner = indent + INDENT
-    lines = [f"{inner}{joint} {operand}" for operand in operands[1:]]
-    return "\n".join([f"{indent}if (", inner + operands[0], *lines, f"{indent}):"])
+    return _wrapped(test, "if ", ":", indent)
+
+
+def _flat(test: _Test) -> str:
+    if isinstance(test, _Joined):
+        return f"({f' {test.joint} '.join(map(_flat, test.parts))})"
+    return test if isinstance(test, str) else f"{test.start}{', '.join(test.items)}}}"
+
+
+def _wrapped(test: _Test, start: str, end: str, indent: str) -> str:
+    if isinstance(test, _InSet):
+        return bracketed(start + test.start, test.items, "}" + end, indent)
+    line = f"{indent}{start}{_flat(test)}{end}"
+    if isinstance(test, str) or fits(line):
+        return line
+    parts = [
+        _wrapped(part, f"{test.joint} " if count else "", "", indent + INDENT)
+        for count, part in enumerate(test.parts)
+    ]
+    return "\n".join([f"{indent}{start}(", *parts, f"{indent}){end}"])

@@ -5,6 +5,8 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from datetime import datetime
 
 from treerules.model.schema import Column, Kind, Outcome, value_text
 
@@ -21,22 +23,20 @@ _READERS = {
     Kind.INTEGER: "_integer",
     Kind.BOOLEAN: "_boolean",
 }
-# Names that the generated functions use, and those that linters take for digits.
-_RESERVED = frozenset({"row", "inf", "nan", "isnan", "len", "l", "o", "i", *keyword.kwlist})
+# Names that the generated functions use, and one that linters take for a digit.
+_RESERVED = frozenset({"row", "len", "math", "l", *keyword.kwlist})
 
 
-def literal(value: Outcome | None) -> str:
-    """Source text for a value. `nan` and `inf` are names, from `math`."""
-    if not isinstance(value, str):
+def literal(value: Outcome) -> str:
+    """Source text for a value. A float stays a float, since Python compares two of those fastest."""
+    if isinstance(value, str):
+        return repr(value) if '"' in value else f'"{repr(value)[1:-1]}"'
+    if not isinstance(value, float):
         return repr(value)
-    quoted = repr(value)
-    return quoted if '"' in value else f'"{quoted[1:-1]}"'
-
-
-def number_literal(number: float) -> str:
-    """Always a float, since Python compares two floats fastest."""
-    text = value_text(float(number))
-    return f"{text}.0" if math.isfinite(number) and text.lstrip("-").isdigit() else text
+    if not math.isfinite(value):
+        return repr(float(value)).replace("nan", "math.nan").replace("inf", "math.inf")
+    text = value_text(value)
+    return f"{text}.0" if text.lstrip("-").isdigit() else text
 
 
 def fits(line: str) -> bool:
@@ -51,9 +51,11 @@ def bracketed(start: str, items: Sequence[str], end: str, indent: str = "") -> s
     return "\n".join([indent + start, *(f"{indent}{INDENT}{item}," for item in items), indent + end])
 
 
-def tuple_constant(start: str, values: Iterable[Outcome]) -> str:
+def tuple_literal(start: str, values: Iterable[Outcome], end: str = "", indent: str = "") -> str:
     items = [literal(value) for value in values]
-    return f"{start} = ({items[0]},)" if len(items) == 1 else bracketed(f"{start} = (", items, ")")
+    if len(items) == 1:
+        return f"{indent}{start}({items[0]},){end}"
+    return bracketed(f"{start}(", items, f"){end}", indent)
 
 
 def variables(columns: Iterable[Column]) -> dict[str, str]:
@@ -76,7 +78,7 @@ def variables(columns: Iterable[Column]) -> dict[str, str]:
 
 def read_arguments(column: Column) -> list[str]:
     """What follows the row in a call of `_read`."""
-    arguments = [literal(column.name), _READERS[column.kind]]
+    arguments = [literal(column.name), _reader(column)]
     if codes := dict.fromkeys([*column.missing_codes, *missing_values(column)]):
         arguments.append(f"missing=[{', '.join(map(literal, codes))}]")
     return arguments
@@ -85,10 +87,27 @@ def read_arguments(column: Column) -> list[str]:
 def missing_values(column: Column) -> list[Outcome]:
     """The declared missing codes that are values of the column's kind; float forms, if that is ordered."""
     if column.kind is Kind.TEXT:
-        return [value_text(code) for code in column.missing_codes]
-    return [code for code in column.missing_codes if not isinstance(code, str)]
+        return list(column.missing_codes)
+    if not column.kind.is_time:
+        return [code for code in column.missing_codes if not isinstance(code, str)]
+    values: list[Outcome] = []
+    for code in column.missing_codes:
+        with suppress(ValueError, OverflowError):
+            moment = datetime.fromisoformat(value_text(code))
+            moment = moment if column.kind is Kind.TIMESTAMP_UTC else moment.replace(tzinfo=None)
+            values.append(column.encode(moment.date() if column.kind is Kind.DATE else moment))
+    return values
 
 
 def readers(columns: Iterable[Column]) -> set[str]:
     """The readers that a module must define."""
-    return {_READERS[column.kind] for column in columns}
+    return set(map(_reader, columns))
+
+
+def _reader(column: Column) -> str:
+    # A number cannot say whether it was 00123 or 123, 1.50 or 1.5.
+    if column.kind is Kind.TEXT and any(
+        re.fullmatch(r"0\d.*|\d+\.\d*0", str(text)) for text in column.categories
+    ):
+        return "_code"
+    return _READERS[column.kind]

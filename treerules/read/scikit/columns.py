@@ -26,14 +26,20 @@ def source_column(name: str, features: Sequence[Feature]) -> Column:
     """The column that these features come from. It has categories if only encoders read its values."""
     codes: list[Label] = [*{_plain(marker): 0 for marker in _markers(features) if not _is_missing(marker)}]
     named = [value for value in named_values(features) if value not in codes]
+    fills = list(dict.fromkeys(_plain(feature.fill) for feature in features if feature.fill is not None))
     column = labels_column(name, named) if named or _encoded(features) else None
     if column and (column.kind is Kind.TEXT or all(_ignores_order(feature) for feature in features)):
-        return Column(name, column.kind, column.categories, tuple(codes))
+        stand_in = next((label for label in column.categories if label in fills), None)
+        if column.kind is Kind.TEXT and not (_markers(features) or any(map(_is_missing, _encoded(features)))):
+            # To an encoder that never saw a missing value, it is one more unknown category.
+            stand_in = "(unknown)"
+        return Column(name, column.kind, column.categories, tuple(codes), stand_in)
     if not all(isinstance(value, int | float) for value in [*named, *codes]):
         raise TreerulesError(
             f'Cannot import column "{name}": its categories must be all text, all numbers or all booleans.'
         )
-    return Column(name, Kind.NUMBER, missing_codes=tuple(map(float, codes)))
+    fill = next((float(value) for value in fills if not isinstance(value, str)), None)
+    return Column(name, Kind.NUMBER, missing_codes=tuple(map(float, codes)), missing_as=fill)
 
 
 def named_values(features: Sequence[Feature]) -> list[Any]:

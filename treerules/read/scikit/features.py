@@ -42,6 +42,7 @@ class Feature:
         steps: What has been done to its values. Until they are encoded, no step changes their order.
         categories: Those of the first encoder, if there was one.
         markers: The values that imputers looked for in the original column, such as NaN or -1.
+        fill: What an imputer put in their place, in the original units.
         changed: Whether values are no longer in the original column's units.
         flag: Whether it only says if the value is missing.
         single: Whether it is held in 32-bit floats. This and `sparse` change how a scaler rounds.
@@ -51,6 +52,7 @@ class Feature:
     steps: tuple[Step, ...] = ()
     categories: tuple[object, ...] | None = None
     markers: tuple[object, ...] = ()
+    fill: object = None
     changed: bool = False
     flag: bool = False
     single: bool = False
@@ -185,13 +187,12 @@ def _imputer(imputer: SimpleImputer, features: Sequence[Feature]) -> list[Featur
     single = all(feature.single for feature in features)
     # Newer versions cast what they fill in to the type that they were fitted on.
     dtype = getattr(imputer, "_fill_dtype", imputer.statistics_.dtype)
-    outputs = [
-        _marked(imputer, feature).then(
-            partial(fill, np.array([value], object).astype(dtype)[0]), single=single
-        )
-        for feature, value in zip(features, imputer.statistics_, strict=True)
-        if imputer.keep_empty_features or not is_nan(value)
-    ]
+    outputs = []
+    for feature, statistic in zip(features, imputer.statistics_, strict=True):
+        if imputer.keep_empty_features or not is_nan(statistic):
+            value = np.array([statistic], object).astype(dtype)[0]
+            first = feature.fill if feature.steps else value
+            outputs.append(_marked(imputer, feature).then(partial(fill, value), fill=first, single=single))
     return outputs + (_indicator(imputer.indicator_, features) if imputer.add_indicator else [])
 
 

@@ -32,7 +32,11 @@ def tidied(splits: Mapping[int, Split], table: Table) -> dict[int, Split]:
         paths = path, path
         if math.isfinite(split.threshold) and len(distinct[name]):
             low, high = path.get(name, _EVERYTHING)
-            below, above = _gap(split.threshold, values, distinct[name], whole[name])
+            # An imputer's value stays on its side too, so that `MISSING AS` remains true.
+            fixed = (
+                values if (fill := split.column.missing_as) is None else np.append(values, np.float64(fill))
+            )
+            below, above = _gap(split.threshold, fixed, distinct[name], whole[name])
             below = max(below, math.nextafter(max(low, spans[first].get(name, (0, low))[1]), math.inf))
             above = min(above, high, spans[second].get(name, (high, 0))[0])
             if below <= split.threshold < above:
