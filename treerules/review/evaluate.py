@@ -7,10 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from treerules.data.options import ReadOptions
+from treerules.data.options import DEFAULTS, ReadOptions
 from treerules.data.scoring import stream_labelled
 from treerules.errors import TreerulesError
 from treerules.export.files import write_files
+from treerules.export.formats import check_outputs, save
 from treerules.export.report import notebook_html, to_html, to_markdown
 from treerules.export.report.findings import Findings, RuleRow
 from treerules.export.report.words import summary_lines
@@ -61,10 +62,8 @@ class Evaluation:
 
     def save(self, path: str | PathLike[str], *, force: bool = False) -> None:
         """Write a report on this data (.html, .md), or the recounted rules (.rules, .json, .xlsx)."""
-        from treerules.export.formats import save
-
         path = Path(path)
-        check_output(path)
+        check_output(path, force=force)
         if write := _REPORTS.get(path.suffix.lower()):
             text = write(self.model, positive=self.positive, assessment=self.assessment)
             write_files({path: text.encode()})
@@ -121,12 +120,14 @@ def _rule_dict(row: RuleRow, findings: Findings) -> dict[str, object]:
     }
 
 
-def check_output(path: Path) -> None:
+def check_output(path: Path, *, force: bool = False) -> None:
+    """Refuse what `Evaluation.save` would refuse."""
     if path.suffix.lower() not in (*_REPORTS, *_MODELS):
         raise TreerulesError(
             f"Cannot tell what to write to {path}. End its name with {' or '.join(_REPORTS)} for a report "
             f"on this data, or with {', '.join(_MODELS)} for the recounted rules."
         )
+    check_outputs([path], force=force)
 
 
 def evaluate(
@@ -137,7 +138,7 @@ def evaluate(
     weight: str | None = None,
     positive: Label | None = None,
     cutoff: float | None = None,
-    options: ReadOptions | None = None,
+    options: ReadOptions = DEFAULTS,
 ) -> Evaluation:
     """Measure a model on data that holds the actual outcomes. Files are read in batches.
 
@@ -157,7 +158,7 @@ def evaluate(
         note(f"Each row counts once here. To weight them as in training, add {option('weight', trained)}.")
     stored, sample = (
         current_assessment(model),
-        _measure(model, data, target, weight, options or ReadOptions()),
+        _measure(model, data, target, weight, options),
     )
     label = positive_class(model, positive, sample)
     if cutoff is not None and not is_counted:
@@ -177,10 +178,7 @@ def _measure(
         tally.add(batch)
         n_read += batch.table.n_rows
         progress(f"Evaluated {n_read:,} rows")
-    if not tally.n_rows:
-        raise TreerulesError(f"No row has a value of {column.name}, so there is nothing to measure.")
-    # Rules that were never counted know their outcomes, and not which of those the target really takes.
-    sample = tally.sample(only_seen=not (has_counts(model) or model.stale_counts or model.training))
+    sample = tally.sample()
     _note_new_labels(model, sample, column.name)
     return sample
 

@@ -51,21 +51,23 @@ class Tally:
             self._by_label[label] = self._by_label.get(label, 0) + weights
         return decided
 
-    def sample(self, *, only_seen: bool = False) -> Sample:
-        """The figures so far. With `only_seen`, a class of the model that no row holds is not a class."""
+    def sample(self) -> Sample:
+        """The figures so far."""
         if self._errors:
             sample = self._errors.sample(self._weights)
         else:
-            classes = self._classes(only_seen)
+            classes = self._classes()
             counts = np.column_stack([self._by_label[label] for label in classes])
             sample = sample_of_counts(self.model, classes, counts)
         return self._missing.added_to(sample)
 
-    def _classes(self, only_seen: bool) -> tuple[Label, ...]:
-        own = self.model.schema.classes
+    def _classes(self) -> tuple[Label, ...]:
+        model, own = self.model, self.model.schema.classes
         seen = {label for label, weights in self._by_label.items() if weights.any()}
-        # Rows of one label cannot tell which of the other outcomes are classes.
-        classes = seen if only_seen and len(seen) > 1 else seen.union(own)
+        # Rules that never met data know their outcomes, and not which of those the target really takes.
+        # The rows then tell, unless they all have one label.
+        knows_classes = has_counts(model) or model.stale_counts or model.training
+        classes = seen.union(own) if knows_classes or len(seen) < 2 else seen
         return own if classes == set(own) else tuple(sorted(classes))
 
 
