@@ -1,5 +1,6 @@
 """Models on domains so small that every row can be tried."""
 
+import math
 import random
 from dataclasses import replace
 from functools import cache
@@ -93,3 +94,15 @@ def edited(model, seed):
         case 5:
             return RuleModel(schema, tuple(rules))
     return RuleModel(schema, (*rules, last))
+
+
+def loosened(alternative):
+    """The alternative without each of its bounds in turn."""
+    for spot, test in enumerate(alternative):
+        halves = [()]
+        if test.size == 2:
+            halves = [
+                (replace(test, low=-math.inf, low_closed=True),),
+                (replace(test, high=math.inf, high_closed=True),),
+            ]
+        yield from ((*alternative[:spot], *half, *alternative[spot + 1 :]) for half in halves)

@@ -171,7 +171,6 @@ def pigeonholes(n_holes):
 
 def test_a_pathological_list_is_refused(monkeypatch):
     pigeonholes(5).require_complete()
-    monkeypatch.setattr("treerules.model.regions.boxes.BASE_STEPS", 2000)
-    monkeypatch.setattr("treerules.model.regions.boxes.STEPS_A_BOX", 0)
+    monkeypatch.setattr("treerules.model.regions.boxes.SEARCH_STEPS", 0)
     with pytest.raises(TreerulesError, match="too many ways"):
         pigeonholes(12).require_complete()

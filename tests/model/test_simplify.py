@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tests.model.small_models import as_list, every_row, outcome, small_model, with_stand_ins
+from tests.model.small_models import as_list, every_row, loosened, outcome, small_model, with_stand_ins
 from tests.model.test_regions import TARGET, X, big_tree_rules, models
 from tests.random_models import decide
 from treerules.errors import TreerulesError
@@ -76,18 +76,6 @@ def test_a_list_with_a_gap_is_refused():
         simplify(RuleModel(Schema((X,), TARGET), (Rule(1, ((above(9),),), "a"),)))
 
 
-def _loosened(alternative):
-    """The alternative without each of its bounds in turn."""
-    for spot, test in enumerate(alternative):
-        halves = [()]
-        if test.size == 2:
-            halves = [
-                (replace(test, low=-math.inf, low_closed=True),),
-                (replace(test, high=math.inf, high_closed=True),),
-            ]
-        yield from ((*alternative[:spot], *half, *alternative[spot + 1 :]) for half in halves)
-
-
 def test_tidy_keeps_every_row_with_its_rule_and_leaves_nothing_idle():
     for seed in range(100):
         model = as_list(small_model(seed))
@@ -97,7 +85,7 @@ def test_tidy_keeps_every_row_with_its_rule_and_leaves_nothing_idle():
         assert len(renamed) == len(neat.rules) and all(new in (0, old) for new, old in renamed)
         assert [outcome(neat, row) for row in rows] == [outcome(model, row) for row in rows]
         for spot, rule in enumerate(neat.rules):
-            for looser in _loosened(rule.alternatives[0]) if len(rule.alternatives) == 1 else ():
+            for looser in loosened(rule.alternatives[0]) if len(rule.alternatives) == 1 else ():
                 other = as_list(
                     neat, (*neat.rules[:spot], replace(rule, alternatives=(looser,)), *neat.rules[spot + 1 :])
                 )

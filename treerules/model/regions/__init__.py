@@ -6,7 +6,7 @@ outcomes. `rows` and `changes` answer questions about whole models.
 """
 
 from treerules.model.regions.changes import differing_row
-from treerules.model.regions.rows import boundary_rows, reaching_rows, row_text, uncovered_row
+from treerules.model.regions.rows import boundary_rows, reaching_rows, row_json, row_text, uncovered_row
 from treerules.model.regions.space import Row
 
-__all__ = ["Row", "boundary_rows", "differing_row", "reaching_rows", "row_text", "uncovered_row"]
+__all__ = ["Row", "boundary_rows", "differing_row", "reaching_rows", "row_json", "row_text", "uncovered_row"]

@@ -10,9 +10,10 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from itertools import chain
 
+from treerules.model.codes import coded_values
 from treerules.model.conditions import Condition, Interval, Members
 from treerules.model.regions.bitsets import below, lowest, members, runs
-from treerules.model.regions.values import after, before, coded_values, extremes, round_values, unseen_label
+from treerules.model.regions.values import after, before, extremes, round_values, unseen_label
 from treerules.model.schema import Column, Kind, Label, Outcome, Value
 
 # A condition, and the values that only its own model counts as missing.

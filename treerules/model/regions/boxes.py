@@ -6,18 +6,20 @@ The question is as hard as satisfiability, so the search counts its steps and re
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import accumulate
+from itertools import accumulate, islice
 from operator import xor
 
 from treerules.errors import TreerulesError
-from treerules.model.regions.bitsets import below, lowest, members, runs
+from treerules.model.regions.bitsets import below, members, runs
 from treerules.model.regions.space import Box, Space
 
-# The budget for all questions about one collection. Real rules need a few hundred steps a box at most.
-BASE_STEPS = 200_000
-STEPS_A_BOX = 300
+# The budget of one search, and of all searches on one collection: a base, and more for each box.
+SEARCH_STEPS, _SEARCH_STEPS_A_BOX = 80_000, 20
+_TOTAL_STEPS, _TOTAL_STEPS_A_BOX = 200_000, 800
 # How long to look for a row that would be nicer than the one in hand.
 _PATIENCE = 300
+# How many boxes' bounds to compare before splitting on one. More save few steps.
+_CUTS_TRIED = 4
 
 
 class TooComplexError(TreerulesError):
@@ -92,7 +94,7 @@ class Boxes:
         self.space = space
         self.everything = below(len(boxes))
         self.on = [_AxisIndex(full, self.everything) for full in space.full]
-        self.steps_left = BASE_STEPS + STEPS_A_BOX * len(boxes)
+        self.steps_left = _TOTAL_STEPS + _TOTAL_STEPS_A_BOX * len(boxes)
         self._boxes: list[Box] = [{}] * len(boxes)
         self._empty = self._blamed = 0
         for position, box in enumerate(boxes):
@@ -142,9 +144,9 @@ class Boxes:
         """A part of `box` that meets none of the boxes `among`; None if they cover it."""
         return next(self.remainder(box, among), None)
 
-    def quick_escape(self, box: Box, among: int) -> Box | None:
+    def quick_escape(self, box: Box, among: int, extra_steps: int = 0) -> Box | None:
         """As `escape`, but outside the budget, and None also where the answer is not soon found."""
-        with self.attempt(_PATIENCE):
+        with self.attempt(_PATIENCE + extra_steps):
             return self.escape(box, among)
         return None
 
@@ -155,10 +157,11 @@ class Boxes:
             return found
         return self.quick_escape(self.space.ordinary(box), among) or found
 
-    def cover(self, box: Box, among: int) -> int | None:
-        """Some of the boxes `among` that together cover `box`; None if all of them do not."""
+    def cover(self, box: Box, among: int) -> int:
+        """Of the boxes `among`, which must cover `box`, those that the proof of it needs."""
         self._blamed = 0
-        return self._blamed if self.escape(box, among) is None else None
+        self.escape(box, among)
+        return self._blamed
 
     def narrowed(self, box: Box, among: int) -> Box:
         """`box` without the slices that the boxes `among` cut right off."""
@@ -175,7 +178,10 @@ class Boxes:
             yield box
             return
         stack = [(dict(box), live, self._exits(box, live))]
+        floor = self.steps_left - SEARCH_STEPS - _SEARCH_STEPS_A_BOX * len(self._boxes)
         while stack:
+            if self.steps_left < floor:
+                raise TooComplexError
             box, live, exits = stack.pop()
             settled = self._settle(box, live, exits)
             if settled is None:
@@ -242,8 +248,10 @@ class Boxes:
                 if (group := self._connected(axis, mask, exits[axis])) != mask:
                     return axis, group
         axis = max(exits, key=lambda axis: 8 * (exits[axis] & tightest).bit_count() + counts[axis])
-        chosen = self._boxes[lowest(exits[axis] & tightest or exits[axis])]
-        return axis, box.get(axis, self.space.full[axis]) & chosen[axis]
+        mask, index = box.get(axis, self.space.full[axis]), self.on[axis]
+        some = islice(members(exits[axis] & tightest or exits[axis]), _CUTS_TRIED)
+        cuts = [mask & self._boxes[position][axis] for position in some]
+        return axis, min(cuts, key=lambda inside: (live & index[mask ^ inside][0]).bit_count())
 
     def _connected(self, axis: int, mask: int, among: int) -> int:
         """The atoms of `mask` that overlapping boxes link to the first box.

@@ -16,7 +16,7 @@ from treerules.model.regions.space import Box, Row, contains, intersection
 from treerules.model.schema import Column
 
 # How many disagreeing pairs of alternatives to look for, and the budget for all but the first.
-_MAX_PAIRS, _PAIR_STEPS = 1_000, 60_000
+_MAX_PAIRS, _PAIR_STEPS = 1_000, 40_000
 # How many regions to spell out exactly, in how many steps, and from how many pieces of one pair.
 _MAX_EXACT, _EXACT_STEPS, _MAX_PIECES = 100, 20_000, 8
 
@@ -100,7 +100,7 @@ class Comparison:
             return False
         for piece in pieces:
             if not any(contains(box, piece) for box in regions):
-                regions.append(self._grown(pair, piece))
+                regions.append(self._space.grown(piece, partial(self._stray, pair)))
         return True
 
     def _stray(self, pair: Pair, box: Box) -> Box | None:
@@ -108,19 +108,6 @@ class Comparison:
         before, after = self._outcomes(pair)
         found = self._both.stray(box, before, self._old)
         return self._both.stray(box, after, self._new) if found is None else found
-
-    def _grown(self, pair: Pair, box: Box) -> Box:
-        """A box with as few bounds, and each as far out, as the pair's change allows."""
-        stray = partial(self._stray, pair)
-        box = self._space.needed(box, lambda gained: stray(gained) is not None)
-        for position, mask in box.items():
-            axis = self._space.axes[position]
-            extra = axis.full ^ mask
-            while extra and (found := stray({**box, position: extra})) is not None:
-                extra &= ~found[position]
-            spans = [span for span in axis.parts(mask | extra) if span & mask]
-            box = {**box, position: spans[0] | (mask | extra) & ~axis.ordinary}
-        return self._space.joined(box.items())
 
     def _without_repeats(self, regions: Sequence[Box]) -> list[Box]:
         """The regions that the others do not cover. The wordiest are the first to go."""

@@ -51,6 +51,7 @@ class Decisions(Boxes):
         self.with_outcome: dict[str | None, int] = {}
         for position, outcome in enumerate(self.outcomes):
             self.with_outcome[outcome] = self.with_outcome.get(outcome, 0) | 1 << position
+        self._last_reached: dict[int, Box] = {}
         self.sides: list[int] = []
         for side in lists:
             self.sides.append(below(len(side)) << sum(self.sides).bit_length())
@@ -67,7 +68,15 @@ class Decisions(Boxes):
 
     def reaches(self, position: int, box: Box) -> bool:
         """Whether some row of `box` gets past every entry before `position`."""
-        return self.escape(box, below(position)) is not None
+        earlier = below(position)
+        # Questions about one entry differ in a bound or two, so the last answer is a good place to look.
+        if (last := self._last_reached.get(position)) is not None:
+            near = {axis: mask or box[axis] for axis, mask in intersection(last, box).items()}
+            if self.escape(near, earlier) is not None:
+                return True
+        if (found := self.escape(box, earlier)) is not None:
+            self._last_reached.setdefault(position, found)
+        return found is not None
 
     def without_idle_end(self, side: int) -> int:
         """The entries `side` without their last, which meets every box, if no row gets that far."""

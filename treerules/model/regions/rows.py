@@ -1,15 +1,18 @@
 """Rows made from the rules: one that no rule matches, one for each rule, and those at the edges."""
 
-import json
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import date
+from typing import cast
 
+from treerules.model.codes import coded_values
 from treerules.model.conditions import Condition, Interval
 from treerules.model.core import RuleModel
+from treerules.model.notation import literal_text, name_text
 from treerules.model.regions.bitsets import below
 from treerules.model.regions.decisions import Decisions
 from treerules.model.regions.space import Box, Row
-from treerules.model.regions.values import after, before, coded_values, extremes, unseen_label
+from treerules.model.regions.values import after, before, extremes, unseen_label
 from treerules.model.rule import Rule
 from treerules.model.schema import Column, Kind, Schema, Value, value_text
 
@@ -21,15 +24,21 @@ _CATEGORIES_A_CONDITION = 24
 
 def row_text(row: Mapping[str, object]) -> str:
     """A row for people to read: `age = 31, job = "student", income missing`."""
-    cells = []
-    for name, value in row.items():
-        if value is None:
-            cells.append(f"{name} missing")
-        elif isinstance(value, str):
-            cells.append(f"{name} = {json.dumps(value, ensure_ascii=False)}")
-        else:
-            cells.append(f"{name} = {value_text(value)}")  # type: ignore[arg-type]
+    cells = [
+        name_text(name) + (" missing" if value is None else f" = {literal_text(cast(Value, value))}")
+        for name, value in row.items()
+    ]
     return ", ".join(cells) or "any row"
+
+
+def row_json(row: Row) -> dict[str, object]:
+    """A row as JSON values. Dates and infinities become text."""
+    return {
+        name: value_text(value)
+        if isinstance(value, date) or (isinstance(value, float) and math.isinf(value))
+        else value
+        for name, value in row.items()
+    }
 
 
 def uncovered_row(schema: Schema, rules: Sequence[Rule]) -> Row | None:
@@ -110,4 +119,9 @@ def _edges(column: Column, condition: Condition) -> list[Value]:
 def _oddities(column: Column) -> list[Value | None]:
     """Missing in each of its spellings, and a category never seen."""
     unseen = [unseen_label(column)] if column.kind in (Kind.TEXT, Kind.INTEGER) else []
-    return [None, *coded_values(column).values(), *unseen]
+    codes = coded_values(column).values()
+    return [
+        None,
+        *(column.decode(float(code)) if column.kind.is_ordered else code for code in codes),
+        *unseen,
+    ]

@@ -5,9 +5,9 @@ from dataclasses import replace
 from itertools import product
 
 from treerules.errors import TreerulesError
+from treerules.model.codes import coded_values
 from treerules.model.conditions import Alternative, Condition, Members
 from treerules.model.regions.axes import Axis, CategoryAxis, OrderedAxis, Test
-from treerules.model.regions.values import coded_values
 from treerules.model.rule import Rule
 from treerules.model.schema import Column, Outcome, Schema, Value
 
@@ -99,6 +99,18 @@ class Space:
         bounds = self.bounds(box.items())
         idle = self.idle(bounds, matters)
         return self.joined(bound for spot, bound in enumerate(bounds) if spot not in idle)
+
+    def grown(self, box: Box, stray: Callable[[Box], Box | None]) -> Box:
+        """One of `parts`, with as few bounds, each as far out, as keep out whatever `stray` can find."""
+        box = self.needed(box, lambda gained: stray(gained) is not None)
+        for position, mask in box.items():
+            axis = self.axes[position]
+            extra = axis.full ^ mask
+            while extra and (found := stray({**box, position: extra})) is not None:
+                extra &= ~found[position]
+            spans = [span for span in axis.parts(mask | extra) if span & mask]
+            box = {**box, position: spans[0] | (mask | extra) & ~axis.ordinary}
+        return self.joined(box.items())
 
     def row(self, box: Box) -> Row:
         """The most natural row in a box."""

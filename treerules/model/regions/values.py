@@ -6,8 +6,9 @@ from datetime import date, datetime
 from decimal import Decimal
 from itertools import count
 
+from treerules.model.codes import coded_values
 from treerules.model.conditions import Interval
-from treerules.model.schema import Column, Kind, Label, Outcome, value_text
+from treerules.model.schema import Column, Kind, Label
 
 # In microseconds: a day, an hour, a minute, a second.
 _TIME_UNITS = (86_400e6, 3_600e6, 60e6, 1e6)
@@ -31,21 +32,6 @@ def after(column: Column, value: float) -> float:
 
 def before(column: Column, value: float) -> float:
     return -after(column, -value) + 0.0
-
-
-def coded_values(column: Column) -> dict[Outcome, Outcome]:
-    """The missing codes that would otherwise be values of the column, each with that label or float form."""
-    found: dict[Outcome, Outcome] = {}
-    for code in column.missing_codes:
-        if column.kind is Kind.TEXT:
-            found[code] = value_text(code)
-        elif isinstance(code, str):
-            continue
-        elif column.kind is Kind.NUMBER:
-            found[code] = float(code)
-        elif column.kind is Kind.INTEGER and float(code).is_integer():
-            found[code] = int(code)
-    return found
 
 
 def unseen_label(column: Column) -> Label:

@@ -1,0 +1,56 @@
+"""`treerules diff`: what two models decide differently."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from treerules.cli.reading import with_read_options
+from treerules.cli.shared import AsJson, OptionalDataPath, load_model, print_json, refuse_overwriting
+from treerules.data.options import DEFAULTS, ReadOptions
+from treerules.errors import TreerulesError
+
+
+@with_read_options
+def diff(
+    old: Annotated[Path, typer.Argument(metavar="OLD", help="A .json, .rules or .xlsx model.")],
+    new: Annotated[Path, typer.Argument(metavar="NEW", help="The model to compare it with.")],
+    data: OptionalDataPath = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Also write an .html page.")
+    ] = None,
+    target: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The actual outcomes, if not named as in the models.")
+    ] = None,
+    weight: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="How many rows each row stands for.")
+    ] = None,
+    top: Annotated[int, typer.Option(min=1, metavar="N", help="Print the first N regions.")] = 20,
+    as_json: AsJson = False,
+    reading: ReadOptions = DEFAULTS,
+) -> None:
+    """Show the regions in which two models give different outcomes.
+
+    With DATA, also count the rows that change. The exit status is 1 unless the models are equivalent.
+
+    Example: treerules diff out/model.json edited.rules loans.csv -o changes.html
+    """
+    from treerules.export.files import write_files
+    from treerules.review.diff import diff as diff_models
+
+    if output and output.suffix.lower() != ".html":
+        raise TreerulesError(f"diff writes an HTML page. End the name {output} with .html, or use --json.")
+    refuse_overwriting([output], [old, new, data])
+    difference = diff_models(
+        load_model(old), load_model(new), data, target=target, weight=weight, options=reading
+    )
+    if output:
+        write_files({output: difference.to_html(old.name, new.name).encode()})
+        print(f"Wrote {output}", file=sys.stderr)
+    if as_json:
+        print_json(difference.to_dict())
+    else:
+        print(difference.to_text(top))
+    if not difference.equivalent:
+        raise typer.Exit(1)
