@@ -58,7 +58,7 @@ def in_parts(work: Callable[[int, int], Result], n_items: int, steps: float) -> 
 
     Calls may nest: a part that no thread has taken yet is run by its caller.
     """
-    n_parts = int(min(n_threads(), n_items, steps // _STEPS_A_THREAD))
+    n_parts = int(min(n_threads(), n_items, steps / _STEPS_A_THREAD))
     if n_parts <= 1:
         return [work(0, n_items)]
     first, *others = pairwise(n_items * part // n_parts for part in range(n_parts + 1))

@@ -40,6 +40,10 @@ class Kind(StrEnum):
     def is_time(self) -> bool:
         return self.is_ordered and self is not Kind.NUMBER
 
+    @property
+    def has_clock(self) -> bool:
+        return self in (Kind.TIMESTAMP, Kind.TIMESTAMP_UTC)
+
 
 _CATEGORY_KINDS = frozenset({Kind.TEXT, Kind.INTEGER, Kind.BOOLEAN})
 

@@ -1,0 +1,116 @@
+"""What tree learning asks of its data, and the answer for data in memory."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import islice
+from typing import Protocol
+
+import numpy as np
+
+from treerules.learn.folds import Dealer
+from treerules.learn.lists import Rows
+from treerules.learn.memory import MemoryRows
+from treerules.learn.objective import Objective
+from treerules.learn.settings import Settings
+from treerules.model.flow import tree_flow
+from treerules.model.schema import Floats, Schema
+from treerules.model.table import Dataset
+from treerules.model.tree import Tree
+
+# From this much weight up, one holdout judges a subtree as well as folds do, at a tenth of the cost.
+LARGE = 100_000
+
+Tally = Callable[[Tree, Objective], Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """Rows to grow on, and those held out of them.
+
+    Attributes:
+        tally: For each node of a tree, the held-out rows that reach it; see `Objective`.
+        data: The rows to grow on as a table, if they are in memory.
+    """
+
+    rows: Rows
+    tally: Tally
+    data: Callable[[], Dataset | None]
+
+
+class Source(Protocol):
+    schema: Schema
+
+    @property
+    def totals(self) -> Floats:
+        """The weight in each class or, in regression, the weight and the mean."""
+
+    @property
+    def unit(self) -> float:
+        """The weight that counts as one row: 1, unless the mean weight is less. Weights come in this unit."""
+
+    @property
+    def prefers_holdout(self) -> bool:
+        """Whether alpha must be chosen on `holdout`, and never on `folds`."""
+
+    def everything(self) -> Part:
+        """All the rows, with a tally of the same. Growing on them may use them up."""
+
+    def holdout(self, share: float) -> Part: ...
+
+    def folds(self, n_folds: int) -> Iterator[tuple[Rows, list[Tally]]]:
+        """Some folds at a time: a root for each, and the tally of what each holds out."""
+
+
+class MemorySource:
+    """Implements `Source`. With `validation`, those rows are the holdout and none are split off."""
+
+    def __init__(self, data: Dataset, settings: Settings, validation: Dataset | None = None) -> None:
+        self.schema, self._settings, self._validation = data.schema, settings, validation
+        self.prefers_holdout = validation is not None
+        self.unit = min(1.0, data.total_weight / data.table.n_rows)
+        self.data = data if data.weights is None else replace(data, weights=data.weights / self.unit)
+        if self.schema.is_regression:
+            self.totals = np.array([self.data.total_weight, np.average(data.y, weights=data.weights)])
+        else:
+            self.totals = (
+                np.bincount(data.y.astype(np.intp), self.data.weights, len(self.schema.classes)) * 1.0
+            )
+
+    @cached_property
+    def rows(self) -> MemoryRows:
+        method = self._settings.method
+        return MemoryRows.of(self.data, multiway=method.multiway, spread=method.c45)
+
+    @cached_property
+    def _dealer(self) -> Dealer:
+        return Dealer(self.data, self._settings.seed)
+
+    def everything(self) -> Part:
+        return Part(self.rows, partial(tally, self.data), lambda: self.data)
+
+    def holdout(self, share: float) -> Part:
+        if self._validation is not None:
+            return replace(self.everything(), tally=partial(tally, self._validation))
+        held = self._dealer.holdout(share)
+        if held.sum() >= self._dealer.weights.sum():
+            held[:] = 0
+        kept = self._dealer.weights - held
+        return Part(self.rows.subsets(kept[None]), self._tally(held), lambda: self.data.weighted(kept))
+
+    def folds(self, n_folds: int) -> Iterator[tuple[Rows, list[Tally]]]:
+        folds = self._dealer.folds(n_folds)
+        while batch := list(islice(folds, self.rows.batch_size)):
+            yield self.rows.subsets(self._dealer.weights - np.array(batch)), list(map(self._tally, batch))
+
+    def _tally(self, held: Floats) -> Tally:
+        return partial(tally, self.data.weighted(held))
+
+
+def tally(data: Dataset, tree: Tree, objective: Objective) -> Floats:
+    """For each node, the rows of `data` that reach it."""
+    leaves = tree_flow(tree, data.table.columns, np.arange(tree.n_nodes)).run(data.table)
+    if not objective.is_regression:
+        return tree.sum_leaves(data.tally(leaves, tree.n_nodes))
+    powers = objective.powers(data.y) * (1 if data.weights is None else data.weights)
+    return tree.sum_leaves(np.column_stack([np.bincount(leaves, power, tree.n_nodes) for power in powers]))

@@ -1,0 +1,173 @@
+"""Learning a tree: grow, stop, prune, then count the rows as a prediction would route them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from treerules.feedback import note, option
+from treerules.learn.complexity import Nesting, PruningPath, choose_subtree
+from treerules.learn.criteria import SLACK
+from treerules.learn.growth import Grower, least_weight
+from treerules.learn.lists import Rows
+from treerules.learn.objective import MEAN, SQUARES, WEIGHT, Objective
+from treerules.learn.pessimistic import prune_pessimistic
+from treerules.learn.pruning import prune_mdl, prune_reduced_error, stop_by_chi_square, stop_by_validation
+from treerules.learn.settings import Settings
+from treerules.learn.shaping import improvement, monotone, without_thin_branches
+from treerules.learn.source import LARGE, Part, Source
+from treerules.learn.stand_ins import routed_by_stand_ins, with_stand_ins
+from treerules.model.core import RuleModel
+from treerules.model.record import CurvePoint, Training
+from treerules.model.schema import Floats, Schema
+from treerules.model.thresholds import rounded
+from treerules.model.tree import Tree
+
+N_FOLDS = 10
+CONFIDENCE = 0.25
+# Means keep this many digits, so that the order in which floats were added does not show in them.
+MEAN_DIGITS = 12
+# A validated tree has no leaf that explains less than this share of the target's impurity. On millions of
+# rows such leaves pass validation by the thousand, and add nothing that a reader would want.
+MIN_GAIN = 2e-4
+
+
+class TreeLearner:
+    def __init__(self, source: Source, settings: Settings) -> None:
+        objective = Objective.of(source.schema, source.totals, settings)
+        if settings.chooses_alpha and settings.criterion is None and objective.is_lopsided(source.totals):
+            # Gini spends its first splits on slivers that hold one or two rare rows; entropy finds the segments.
+            objective = replace(objective, criterion="entropy")
+            note(
+                "One class far outweighs the rest, so the tree was grown by entropy and pruned to rank rows "
+                f"by risk. Rules may share an outcome; {option('class_weight', 'balanced')} changes that."
+            )
+        self._source, self._settings, self._objective = source, settings, objective
+        self._weight = float(objective.weight(source.totals[None])[0])
+        self._grower = Grower(source.schema, objective, settings, self._weight)
+        prefers_holdout = source.prefers_holdout or settings.validation_fraction is not None
+        prefers_holdout |= self._weight >= LARGE and settings.cv is None
+        self._holds_out = settings.needs_holdout or (settings.chooses_alpha and prefers_holdout)
+        self._curve: tuple[CurvePoint, ...] = ()
+
+    def fit(self) -> RuleModel:
+        source, settings, objective = self._source, self._settings, self._objective
+        if self._holds_out:
+            part = source.holdout(holdout_share(settings, self._weight))
+        else:
+            part = source.everything()
+        schema = with_stand_ins(source.schema, part.rows)
+        tree = routed_by_stand_ins(self._pruned(part), schema)
+        if self._holds_out or settings.method.c45 or settings.pruner == "pessimistic":
+            tree = self._recounted(tree, schema)
+        if objective.direction.any():
+            tree = monotone(tree, objective)
+        if tree.n_nodes == 1 and objective.is_mixed(tree.counts)[0] and settings.pruner != "none":
+            note(
+                "No split held up under pruning, so one rule decides every row. "
+                f"More rows may help; {option('prune', 'none')} shows the tree as grown."
+            )
+        training = Training(
+            settings.algorithm,
+            self._weight * source.unit,
+            importances=self._importances(tree, schema),
+            curve=self._curve,
+        )
+        return RuleModel(schema, self._final(tree), training)
+
+    def path(self) -> PruningPath:
+        return Nesting(self._grown(self._source.everything(), 0.0), self._objective).path()
+
+    def _grown(self, part: Part, min_alpha: float) -> Tree:
+        (tree,) = self._grown_together(part.rows, min_alpha)
+        if self._settings.early_stopping:
+            return stop_by_validation(tree, self._objective, part.tally(tree, self._objective))
+        return tree
+
+    def _grown_together(self, rows: Rows, min_alpha: float) -> list[Tree]:
+        trees, level = self._grower.grow(rows, min_alpha=min_alpha), self._settings.chi_square
+        return trees if level is None else [stop_by_chi_square(tree, level) for tree in trees]
+
+    def _pruned(self, part: Part) -> Tree:
+        settings, objective = self._settings, self._objective
+        if settings.chooses_alpha:
+            return self._validated(part)
+        tree = self._grown(part, settings.ccp_alpha or 0.0)
+        if settings.ccp_alpha:
+            return Nesting(tree, objective).at(settings.ccp_alpha)
+        if settings.pruner == "reduced-error":
+            return prune_reduced_error(tree, objective, part.tally(tree, objective))
+        if settings.pruner == "mdl":
+            return prune_mdl(tree, objective)
+        if settings.pruner == "pessimistic":
+            # Raising a subtree would move its tests out from under the bounds that they were grown in.
+            data = None if objective.direction.any() else part.data()
+            confidence = settings.confidence or CONFIDENCE
+            return prune_pessimistic(tree, objective, confidence, data, settings.method.c45)
+        return tree
+
+    def _validated(self, part: Part) -> Tree:
+        objective = self._objective
+        root = self._grower.root_stats(part.rows)
+        min_alpha = MIN_GAIN * float(objective.impurity(root)[0] / objective.mass(root)[0])
+
+        trials = [
+            (Nesting(tree, objective), tally(tree, objective))
+            for rows, tallies in (() if self._holds_out else self._source.folds(self._settings.cv or N_FOLDS))
+            for tree, tally in zip(self._grown_together(rows, min_alpha), tallies, strict=True)
+        ]
+        main = Nesting(self._grown(part, min_alpha), objective)
+        if self._holds_out:
+            trials = [(main, part.tally(main.tree, objective))]
+        if not any(tally[0].any() for _, tally in trials):
+            return main.tree
+        tree, self._curve = choose_subtree(main, trials, min_alpha)
+        return tree
+
+    def _recounted(self, tree: Tree, schema: Schema) -> Tree:
+        """Count all the rows, each on its one path. A branch that they leave too thin goes."""
+        objective, tally = self._objective, self._source.everything().tally
+        least = max(least_weight(self._settings.min_samples_leaf, self._weight) - SLACK, 1e-300)
+        while True:
+            stats = tally(tree, objective)
+            trimmed = without_thin_branches(tree, objective.weight(stats), least, schema)
+            if trimmed is tree:
+                break
+            tree = trimmed
+        if objective.is_regression:
+            weight, first, second = stats.T[:3]
+            stats = np.empty((len(stats), 3))
+            stats[:, WEIGHT], stats[:, MEAN] = weight, objective.center + first / weight
+            stats[:, SQUARES] = np.maximum(second - first**2 / weight, 1e-300)
+        return replace(tree, counts=stats, outcome=objective.outcome(stats))
+
+    def _importances(self, tree: Tree, schema: Schema) -> dict[str, float]:
+        tests = tree.column >= 0
+        gain = np.maximum(improvement(tree, self._objective.impurity(tree.counts)), 0)
+        return shares(schema, np.bincount(tree.column[tests], gain[tests], len(schema.columns)))
+
+    def _final(self, tree: Tree) -> Tree:
+        counts, outcome = tree.counts, tree.outcome
+        if self._objective.is_regression:
+            outcome = np.where(counts[:, SQUARES] > 0, rounded(outcome, MEAN_DIGITS), outcome)
+            counts = counts[:, :1]
+        return replace(tree, counts=tidy_counts(counts * self._source.unit), outcome=outcome)
+
+
+def holdout_share(settings: Settings, total_weight: float) -> float:
+    return settings.validation_fraction or (0.2 if total_weight >= LARGE else 0.3)
+
+
+def shares(schema: Schema, amounts: Floats) -> dict[str, float]:
+    """The columns with any amount, largest first, with their share of the total."""
+    parts = amounts / max(amounts.sum(), 1e-300)
+    order = np.argsort(-parts.round(10), kind="stable")
+    return {
+        schema.columns[column].name: round(float(parts[column]), 10) for column in order if parts[column] > 0
+    }
+
+
+def tidy_counts(counts: Floats) -> Floats:
+    """Counts without the noise that adding fractional weights leaves in their last digits."""
+    if np.array_equal(counts, np.rint(counts)):
+        return counts
+    return rounded(counts.ravel(), MEAN_DIGITS - 2).reshape(counts.shape)
