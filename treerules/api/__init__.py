@@ -1,0 +1,1 @@
+"""The library's public functions: thin, over the packages below."""
