@@ -1,5 +1,6 @@
 """`treerules evaluate`"""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -58,7 +59,6 @@ def evaluate(
 
     Example: treerules evaluate out/model.rules recent.csv -o recent.html
     """
-    from treerules.feedback import note
     from treerules.review import evaluate as measuring
 
     refuse_overwriting(output or (), [model, data])
@@ -75,7 +75,7 @@ def evaluate(
     )
     for path in output or ():
         result.save(path, force=force)
-        note(f"Wrote {path}.")
+        print(f"Wrote {path}", file=sys.stderr)
     if as_json:
         print_json(result.to_dict())
     else:
@@ -91,7 +91,9 @@ def _print(result: "Evaluation") -> None:
     findings = result.findings(_MAX_RULES)
     print(result)
     if confusion := tables.confusion_grid(result.scores, _MAX_CLASSES):
-        _print_grid(f"Rows by actual and {confusion.groups[-1][0].lower()}", confusion, n_labels=1)
+        _print_grid(
+            confusion.groups[-1][0].replace("Predicted", "Rows by predicted class"), confusion, n_labels=1
+        )
     _print_grid("Rules", tables.drift_grid(findings), n_labels=2)
     if findings.left_out:
         print(findings.left_out, "For all of them, add --json.")
