@@ -246,9 +246,11 @@ def _from_objects(objects: Sequence[Any], place: Place) -> Cells:
         kind = Kind.BOOLEAN if types == {bool} else Kind.NUMBER if float in types else Kind.INTEGER
         dtype = {Kind.BOOLEAN: np.bool_, Kind.NUMBER: np.float64, Kind.INTEGER: np.int64}[kind]
         absent = np.array([value is None for value in values]) if None in values else None
+        filled = [0 if value is None else value for value in values]
         with suppress(OverflowError):
-            filled = [0 if value is None else value for value in values]
             return Stored(place, kind, np.array(filled, dtype), absent)
+        # Whole numbers past 64 bits. By way of text, those past any float become infinite.
+        return Stored(place, Kind.NUMBER, np.array([float(str(+value)) for value in filled]), absent)
     texts = [
         value if isinstance(value, str) else "" if value is None else value_text(value) for value in values
     ]

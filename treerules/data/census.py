@@ -137,7 +137,7 @@ class Census:
         for label in map(str, self.weights):
             groups[key(label)].append(label)
         alike = (group for group in groups.values() if len(group) > 1)
-        return [sorted(group, key=lambda label: (-self.weights[label], label)) for group in alike]
+        return [sorted(group, key=lambda label: (-self.weights[label], len(label), label)) for group in alike]
 
     def _merge(self, groups: list[list[str]]) -> None:
         for usual, *others in groups:

@@ -1,4 +1,4 @@
-"""Values that the user declares missing, and values that look as if they should be."""
+"""Values that the user declares missing, and values that may not be what they seem."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -84,7 +84,13 @@ def point_out_numbers(batch: Batch, target: Converter, features: Sequence[Conver
     for converter in (target, *features):
         if converter.column.kind is Kind.NUMBER:
             name = converter.column.name
-            if (code := _suspect(converter.floats(batch.cells(name))[:_ROWS_SEARCHED])) is not None:
+            values = converter.floats(batch.cells(name))[:_ROWS_SEARCHED]
+            if batch.origin.written and _like_day_numbers(values):
+                note(
+                    f'Column "{name}" was read as numbers, but looks like dates that a spreadsheet saved as '
+                    "serial numbers. If so, format it as dates and save the file again."
+                )
+            if (code := _suspect(values)) is not None:
                 suspects.setdefault(code, []).append(name)
     for code, names in suspects.items():
         text = value_text(code)
@@ -94,6 +100,12 @@ def point_out_numbers(batch: Batch, target: Converter, features: Sequence[Conver
             f"{text} is repeated in {some(places)}, far from the other values. "
             f'It was read as a number. If it is a code for "missing", add {remedy}.'
         )
+
+
+def _like_day_numbers(values: Floats) -> bool:
+    """Whether all are among Excel's numbers for the days of 2000 to 2039, and are not round amounts."""
+    values = values[~np.isnan(values)]
+    return len(values) >= 10 and 36_526 <= values.min() < values.max() <= 51_135 and bool((values % 5).any())
 
 
 def _suspect(values: Floats) -> float | None:

@@ -144,7 +144,8 @@ class Survey:
             )
             refused = n_strays <= n_values / 9 or (few_words and n_strays < 9 * n_values)
         else:
-            refused = self._origin.written and n_values >= 4 and n_strays <= max(1, n_values / 50)
+            untyped = self._origin.written or len(self._distinct(group)) > max(3, n_values / 2)
+            refused = untyped and n_values >= 2 and n_strays <= max(1, n_values / 50)
         if not refused:
             return
         cell = min((self._first[form] for form in strays), key=lambda cell: cell.row)

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, islice
 from typing import Any, TextIO
 
@@ -230,10 +230,11 @@ class Sheet(WrittenTable):
 
     def _sheet(self, book: Any) -> Any:
         names, asked = book.sheet_names, self.options.sheet
+        read = partial(book.get_sheet_by_name, load_merged_cells=False)
         if asked is None:
             shown = [sheet.name for sheet in book.sheets_metadata if str(sheet.visible).endswith(".Visible")]
-            sheets = (book.get_sheet_by_name(name) for name in shown or names)
-            sheet = next((sheet for sheet in sheets if sheet.height), None) or book.get_sheet_by_index(0)
+            sheets = (read(name) for name in shown or names)
+            sheet = next((sheet for sheet in sheets if sheet.height), None) or read(names[0])
             if others := [quoted(name) for name in shown if name != sheet.name]:
                 note(
                     f'Read sheet "{sheet.name}" of {self.file.label}. '
@@ -247,7 +248,7 @@ class Sheet(WrittenTable):
             raise TreerulesError(
                 f'There is no sheet "{asked}" in {self.file.label}. {suggestion(str(asked), names)}'
             )
-        return book.get_sheet_by_name(name)
+        return read(name)
 
     @cached_property
     def layout(self) -> Layout:
