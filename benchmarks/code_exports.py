@@ -15,6 +15,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from treerules.export.onnx_graph import to_onnx
 from treerules.export.python import to_python
+from treerules.model.core import RuleModel
 from treerules.read.scikit import from_sklearn
 
 
@@ -29,10 +30,7 @@ def runner(graph, x: np.ndarray):
     return lambda: session.run(None, {session.get_inputs()[0].name: x})
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=1_000_000)
-    n_rows = parser.parse_args().rows
+def running(n_rows: int) -> None:
     x, y = synthetic(50_000 + n_rows, dtype=np.float64)
     tree = DecisionTreeClassifier(max_leaf_nodes=256, random_state=0).fit(x[:50_000], y[:50_000])
     model, x = from_sklearn(tree), x[50_000:]
@@ -70,5 +68,26 @@ def main() -> None:
         )
 
 
+def writing(n_leaves: int) -> None:
+    """How long the exports of a large tree, and of a list of a fifth of its rules, take to write."""
+    x, y = synthetic(30 * n_leaves, dtype=np.float64)
+    tree = from_sklearn(DecisionTreeClassifier(max_leaf_nodes=n_leaves, random_state=0).fit(x, y))
+    rules = (*tree.rules[: n_leaves // 5], tree.rules[-1])
+    header("Model", "Writing Python", "Writing ONNX")
+    for title, logic in (f"{tree.n_rules:,} leaves", tree.logic), (f"{len(rules) - 1:,} listed rules", rules):
+        # A new model each time, so that nothing is cached.
+        times = (
+            seconds(lambda export=export, logic=logic: export(RuleModel(tree.schema, logic)))
+            for export in (to_python, to_onnx)
+        )
+        row(title, *map(show_time, times))
+
+
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--leaves", type=int, default=5_000, help="of the tree whose writing is timed")
+    arguments = parser.parse_args()
+    running(arguments.rows)
+    print()
+    writing(arguments.leaves)

@@ -23,13 +23,13 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTre
 
 from tests.export.running import run_onnx, run_python
 from tests.random_models import as_table
+from treerules.data.scoring import read_inputs
 from treerules.errors import TreerulesError
 from treerules.export.rule_text import to_rules
 from treerules.feedback import collecting_notes
 from treerules.model.conditions import Interval
 from treerules.model.flow import positions
 from treerules.model.schema import Kind
-from treerules.model.table import Table
 from treerules.read.rule_text import parse_rules
 from treerules.read.scikit import from_sklearn
 
@@ -68,7 +68,7 @@ def records(frame):
 
 
 def reader(frame):
-    return lambda columns, schema: as_table(records(frame), columns)
+    return lambda columns, schema: read_inputs(frame, columns, schema=schema)
 
 
 def predictions(model, frame):
@@ -201,7 +201,7 @@ def test_rules_speak_of_the_original_columns_and_units():
         columns((StandardScaler(), ["age"]), (OneHotEncoder(), ["job"])), DecisionTreeClassifier()
     )
     with collecting_notes() as notes:
-        model = from_sklearn(pipeline.fit(frame, labels), reader(frame))
+        model = from_sklearn(pipeline.fit(frame, labels), reader(frame), target="id")
     assert [(column.name, column.kind) for column in model.schema.columns] == [
         ("age", Kind.NUMBER),
         ("job", Kind.TEXT),
@@ -231,7 +231,7 @@ def test_float32_data_is_scaled_in_float32():
     x = (rng.integers(0, 500, (600, 1)) / 5).astype(np.float32)
     pipeline = make_pipeline(StandardScaler(), DecisionTreeClassifier()).fit(x, rng.integers(0, 2, 600))
     fresh = (np.arange(1000).reshape(-1, 1) / 10).astype(np.float32)
-    model = from_sklearn(pipeline, lambda columns, schema: Table(tuple(columns), (fresh[:, 0],), len(fresh)))
+    model = from_sklearn(pipeline, reader(fresh))
     assert predictions(model, pd.DataFrame({"x0": fresh[:, 0]})) == pipeline.predict(fresh).tolist()
 
 
@@ -274,6 +274,21 @@ def test_none_is_a_missing_category_unless_the_tree_tells_it_from_nan():
     frame.loc[5, "job"] = np.nan
     with pytest.raises(TreerulesError, match=r'tells None from nan in column "job"'):
         from_sklearn(pipeline.fit(frame, [0, 0, 1, 0, 0, 0]))
+
+
+def test_public_tables(public_data):
+    for name in "adult", "autos", "hmeq", "hypothyroid", "soybean", "titanic":
+        frame = pd.read_parquet(public_data / "suite" / f"{name}.parquet").head(3000).drop(columns="fold")
+        labels = frame.pop("target")
+        preparation = columns(
+            (imputed(StandardScaler()), make_column_selector(dtype_include="number")),
+            remainder=one_hot(min_frequency=3),
+        )
+        pipeline = make_pipeline(preparation, DecisionTreeClassifier(random_state=0))
+        pipeline.fit(frame[::2], labels[::2])
+        for model in from_sklearn(pipeline), from_sklearn(pipeline, reader(frame)):
+            found = positions(model, read_inputs(frame, model.inputs))
+            assert model.outcomes[found].tolist() == pipeline.predict(frame).tolist(), name
 
 
 class OwnScaler(StandardScaler):

@@ -15,8 +15,8 @@ from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, helper, num
 from treerules.errors import TreerulesError
 from treerules.export.onnx_feed import input_columns, matrix_name
 from treerules.export.onnx_trees import Ensemble, Feature
-from treerules.export.python_source import missing_values
 from treerules.export.rule_text import to_rules
+from treerules.model.codes import coded_values
 from treerules.model.core import RuleModel
 from treerules.model.schema import Column, Kind
 
@@ -44,7 +44,7 @@ def to_onnx(model: RuleModel, *, matrix: bool = False, all_columns: bool = False
     # A tree's rule numbers serve as places in the tables, which saves looking them up.
     places = model.numbers if model.tree else np.arange(len(model.numbers))
     tested = model.inputs or fed[:1]
-    if matrix and all(column.kind.is_ordered and not missing_values(column) for column in tested):
+    if matrix and all(column.kind.is_ordered and not coded_values(column) for column in tested):
         ensemble, features = Ensemble(model, fed, places.tolist()), inputs[0].name
     else:
         ensemble = Ensemble(model, tested, places.tolist())
@@ -119,7 +119,7 @@ def _features(
 
 def _without_codes(graph: _Graph, column: Column, value: str) -> str:
     """The value, or NaN where it is a declared missing code."""
-    for code in missing_values(column):
+    for code in coded_values(column).values():
         is_code = graph.add("Equal", value, np.array(code, np.float64))
         value = graph.add("Where", is_code, np.array(np.nan), value)
     return value
@@ -136,7 +136,7 @@ def _places(graph: _Graph, column: Column, value: str) -> str:
             f'ONNX takes column "{column.name}" as 64-bit floats, which cannot tell its largest '
             "categories apart. Store the column as text, and train again."
         )
-    places |= dict.fromkeys(["" if is_text else np.nan, *missing_values(column)], unseen + 1)
+    places |= dict.fromkeys(["" if is_text else np.nan, *coded_values(column).values()], unseen + 1)
     return graph.add(
         "LabelEncoder",
         value,

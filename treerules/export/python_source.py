@@ -5,9 +5,8 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from datetime import datetime
 
+from treerules.model.codes import coded_values
 from treerules.model.schema import Column, Kind, Outcome, value_text
 
 INDENT = "    "
@@ -35,7 +34,7 @@ def literal(value: Outcome) -> str:
         return repr(value)
     if not math.isfinite(value):
         return repr(float(value)).replace("nan", "math.nan").replace("inf", "math.inf")
-    text = value_text(value)
+    text = value_text(value).replace("e+", "e")
     return f"{text}.0" if text.lstrip("-").isdigit() else text
 
 
@@ -79,24 +78,9 @@ def variables(columns: Iterable[Column]) -> dict[str, str]:
 def read_arguments(column: Column) -> list[str]:
     """What follows the row in a call of `_read`."""
     arguments = [literal(column.name), _reader(column)]
-    if codes := dict.fromkeys([*column.missing_codes, *missing_values(column)]):
+    if codes := dict.fromkeys([*column.missing_codes, *coded_values(column).values()]):
         arguments.append(f"missing=[{', '.join(map(literal, codes))}]")
     return arguments
-
-
-def missing_values(column: Column) -> list[Outcome]:
-    """The declared missing codes that are values of the column's kind; float forms, if that is ordered."""
-    if column.kind is Kind.TEXT:
-        return list(column.missing_codes)
-    if not column.kind.is_time:
-        return [code for code in column.missing_codes if not isinstance(code, str)]
-    values: list[Outcome] = []
-    for code in column.missing_codes:
-        with suppress(ValueError, OverflowError):
-            moment = datetime.fromisoformat(value_text(code))
-            moment = moment if column.kind is Kind.TIMESTAMP_UTC else moment.replace(tzinfo=None)
-            values.append(column.encode(moment.date() if column.kind is Kind.DATE else moment))
-    return values
 
 
 def readers(columns: Iterable[Column]) -> set[str]:

@@ -52,7 +52,7 @@ def from_sklearn(
     # Nothing shows the kind of a column that the pipeline drops. It stays only to hold an array's places.
     kept = sorted(related) if hasattr(first, "feature_names_in_") else range(len(names))
     columns = {position: source_column(names[position], related.get(position, [])) for position in kept}
-    schema = Schema(tuple(columns.values()), _target(tree, target, names))
+    schema = Schema(tuple(columns.values()), _target(tree, target, [names[at] for at in kept]))
 
     notes = []
     if data is None:
