@@ -124,7 +124,7 @@ def test_bad_outputs(cli, files, tmp_path):
 
 def test_reading_flags(cli, files, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"units\n1.234:North\n-1:North\n")))
-    flags = ["--names", "income, region", "--separator", ":", "--skip-rows", "1", "--missing", "income=-1"]
+    flags = ["--names", "income, region", "--separator", ":", "--skip-rows", "1", "--missing", "income=-9,-1"]
     result = cli("predict", files()[0], "-", *flags, "--decimal", ",")
     assert result.out == "income,region,prediction,rule_id\n1.234,North,decline,1\n-1,North,refer,2\n"
     assert "--skip-rows takes row numbers" in cli("predict", *files(), "--skip-rows", "last").err

@@ -204,6 +204,13 @@ def test_no_such_file(write, name, message):
         trained(write(CLEAN).parent / name)
 
 
+def test_files_with_rival_decimal_marks_are_refused(write, tmp_path):
+    write("x,z,y\n1.234,0.5,a\n", "a.csv")
+    write("x;z;y\n1.234;0,5;b\n", "b.csv")
+    with pytest.raises(TreerulesError, match="one decimal mark"):
+        trained(str(tmp_path / "*.csv"), ignore="z")
+
+
 def test_option_for_another_format(write):
     with pytest.raises(TreerulesError, match="sheet does not apply"):
         trained(write(CLEAN), sheet="Loans")

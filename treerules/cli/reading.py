@@ -1,6 +1,7 @@
 """The flags that every command which reads a table shares."""
 
 import inspect
+import re
 from collections.abc import Callable
 from functools import wraps
 from typing import Annotated, Any
@@ -26,12 +27,22 @@ _FLAGS: dict[str, tuple[Any, str | None, str]] = {
 }
 
 
+def _codes(text: str) -> list[str]:
+    """`age=-1,-9` is two codes for one column. A number such as `-200,0` is one, and so is a phrase."""
+    name, sign, values = text.partition("=") if "=" in text else ("", "", text)
+    if ", " in values or re.fullmatch(r"-?[\d.]+,\d+", values):
+        return [text]
+    return [value if "=" in value else name + sign + value for value in values.split(",")]
+
+
 def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
     """Replace the command's parameter `reading: ReadOptions` with one flag for each of its fields."""
 
     @wraps(command)
     def with_flags(**arguments: Any) -> None:
         given = {name: value for name in _FLAGS if (value := arguments.pop(name)) is not None}
+        if "missing" in given:
+            given["missing"] = [code for text in given["missing"] for code in _codes(text)]
         if "names" in given:
             given["names"] = [name.strip() for name in given["names"].split(",")]
         if "skip_rows" in given:

@@ -70,7 +70,7 @@ class Answers:
         if not self.n_kept:
             raise TreerulesError(f"Every weight in {label} is zero. At least one must be above zero.")
         if self.n_unanswered:
-            note(f'Skipped {counted(self.n_unanswered, "row")} of {label} with no "{target}".')
+            note(f'Skipped {counted(self.n_unanswered, "row")} with no "{target}".')
 
 
 class TargetCensus:

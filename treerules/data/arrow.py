@@ -1,5 +1,6 @@
 """Between Arrow and NumPy by way of buffers. pyarrow's own conversions import pandas, which is slow."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +12,8 @@ from numpy.typing import DTypeLike, NDArray
 from treerules.model.schema import Flags
 
 TEXT = pa.large_string()
+# Arrow compiles a pattern anew for each call, so Python is the quicker for up to this many texts.
+FEW_TEXTS = 100
 
 
 def whole(array: Any) -> pa.Array:
@@ -66,8 +69,14 @@ def text_bytes(array: pa.Array) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
 
 
 def matches(array: pa.Array, pattern: str) -> Flags:
-    """Which texts match the whole pattern, in any letter case."""
+    """Which texts match the whole pattern, in any letter case. It must suit both RE2 and Python."""
+    if len(array) <= FEW_TEXTS:
+        return np.array([text_matches(text, pattern) for text in array.to_pylist()], bool)
     return flags(pc.match_substring_regex(array, f"^(?:{pattern})$", ignore_case=True))
+
+
+def text_matches(text: str, pattern: str) -> bool:
+    return re.fullmatch(pattern, text, re.IGNORECASE | re.ASCII) is not None
 
 
 def selected(array: pa.Array, rows: Flags) -> pa.Array:

@@ -60,7 +60,9 @@ class File:
             return "utf-8"
         import chardet
 
-        encoding = chardet.detect(sample, max_bytes=len(sample), prefer_superset=True)["encoding"]
+        encoding = chardet.detect(
+            sample, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(sample), prefer_superset=True
+        )["encoding"]
         if encoding is None:
             raise TreerulesError(
                 f"{self.label} is not a CSV, Parquet or Excel file. If it is text, "

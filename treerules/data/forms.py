@@ -74,7 +74,7 @@ def _dated(*days: str) -> str:
 
 
 _UNIT = r"(?:[%‰$€£¥₹元]|°[cf]?|[kmc]?[gm]| [^\d\s]{1,8})"
-# The first pattern that matches gives the form. They are written for both RE2 and Python.
+# The first pattern that matches gives the form.
 PATTERNS = {
     Form.BLANK: "",
     Form.NO_VALUE: _NO_VALUE,
@@ -102,16 +102,24 @@ _EPOCH = datetime(1970, 1, 1)
 
 def classify(texts: pa.Array) -> NDArray[np.int8]:
     """The form of each text, which has no spaces around it."""
+    if len(texts) <= arrow.FEW_TEXTS:
+        return np.array([form_of(text) for text in texts.to_pylist()], np.int8)
     forms = np.full(len(texts), Form.WORD, np.int8)
+    left = arrow.matches(texts, "|".join(PATTERNS.values()))
     places = np.arange(len(texts))
     for form, pattern in PATTERNS.items():
-        # Compiling the longer patterns takes milliseconds, and most columns of words have no digit.
-        if not len(places) or (form in DATES and not arrow.matches(texts, r".*\d\D+\d.*").any()):
-            continue
-        found = arrow.matches(texts, pattern)
-        forms[places[found]] = form
-        texts, places = arrow.selected(texts, ~found), places[~found]
+        texts, places = arrow.selected(texts, left), places[left]
+        if not len(places):
+            break
+        left = ~arrow.matches(texts, pattern)
+        forms[places[~left]] = form
     return forms
+
+
+def form_of(text: str) -> Form:
+    # The patterns of dates take milliseconds to compile, and most text is plainly no date.
+    tried = (form for form in PATTERNS if form not in DATES or re.search(r"\d\D+\d", text))
+    return next((form for form in tried if arrow.text_matches(text, PATTERNS[form])), Form.WORD)
 
 
 def plain_numbers(texts: pa.Array, mark: str) -> Floats | None:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -24,9 +25,7 @@ def frame_batch(data: Any) -> Batch:
     if isinstance(data, pa.Table | pa.RecordBatch):
         return _batch(data.column_names, data.num_rows, data.column)
     if pandas and isinstance(data, pandas.DataFrame):
-        # Straight from pandas: it alone allows columns of mixed objects, and names that are not text.
-        labels = list(data.columns)
-        return _batch(labels, len(data), lambda position: data[labels[position]])
+        return _pandas(data)
     if isinstance(data, Mapping) and not hasattr(data, "toarray"):
         return _columns(data)
     if isinstance(data, list | tuple):
@@ -43,6 +42,16 @@ def _batch(labels: Sequence[Any], n_rows: int, raw: Callable[[int], Any]) -> Bat
     unnamed = len(labels) > 0 and list(labels) == list(range(len(labels)))
     origin = unnamed_origin(len(labels)) if unnamed else Origin(IN_MEMORY, [str(label) for label in labels])
     return Batch(origin, range(1, n_rows + 1), raw)
+
+
+def _pandas(frame: Any) -> Batch:
+    """Straight from pandas, which alone allows columns of mixed objects and names that are not text."""
+    labels = frame.columns.tolist()
+    # Taking out a column costs as much as copying thousands of cells.
+    if len(frame) < 10_000 and {*frame.dtypes} in ({np.dtype(np.float32)}, {np.dtype(np.float64)}):
+        matrix = frame.to_numpy()
+        return replace(_batch(labels, len(frame), matrix.T.__getitem__), matrix=matrix)
+    return _batch(labels, len(frame), lambda position: frame[labels[position]])
 
 
 def _array(array: Any) -> Batch:

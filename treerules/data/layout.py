@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 
 import numpy as np
 
@@ -81,7 +82,7 @@ def find_layout(
             f"{option('names')} gives {counted(len(given), 'name')}, but {label} has {width} columns."
         )
     names = [name or f"column{position}" for position, name in enumerate(given, 1)]
-    marks = {mark for mark, form in forms.DECIMAL_FORMS.items() if _has_column_of(form, body, shapes)}
+    marks = _decimal_marks(body, shapes)
     origin = Origin(
         label,
         names,
@@ -93,13 +94,13 @@ def find_layout(
     return Layout(origin, header, max(width, len(names)))
 
 
-def _has_column_of(form: Form, rows: Sequence[Record], shapes: dict[str, int]) -> bool:
-    """Whether a column of nothing but numbers has some in this form."""
-    seen: dict[int, set[int]] = {}
-    for row in rows:
-        for position, cell in enumerate(row):
-            seen.setdefault(position, set()).add(shapes.get(cell, Form.BLANK))
-    return any(form in found and found <= {*forms.NUMBERS, *forms.ABSENT} for found in seen.values())
+def _decimal_marks(rows: Sequence[Record], shapes: dict[str, int]) -> set[str]:
+    """The marks that columns of nothing but numbers show beyond doubt."""
+    columns = (
+        {shapes.get(cell, Form.BLANK) for cell in {*column}} for column in zip_longest(*rows, fillvalue="")
+    )
+    found = set().union(*(column for column in columns if column <= {*forms.NUMBERS, *forms.ABSENT}))
+    return {mark for mark, form in forms.DECIMAL_FORMS.items() if form in found}
 
 
 def _header_row(

@@ -18,6 +18,8 @@ BATCH_CELLS = 8_000_000
 
 
 class ParquetTable:
+    """One file. `streamed` is as `sources.Streaming` describes."""
+
     def __init__(self, file: File, streamed: str | None) -> None:
         self._file, self._streamed = file, streamed
         with self._opened() as parquet:
@@ -31,7 +33,7 @@ class ParquetTable:
         try:
             with pq.ParquetFile(self._file.path, buffer_size=1 << 18, pre_buffer=False) as parquet:
                 yield parquet
-        except (pa.ArrowException, OSError) as error:
+        except (pa.ArrowException, OSError, UnicodeError) as error:
             raise self._unreadable(error) from error
 
     def _unreadable(self, error: Exception) -> TreerulesError:
@@ -44,34 +46,32 @@ class ParquetTable:
             positions = {self.origin.find(name, names) for name in names}
             own = [name for position, name in enumerate(own) if position in positions] or own[:1]
         first = 1
-        for table in self._tables(own) if self.n_rows else [self._schema.empty_table()]:
-            yield self._batch(table, first)
-            first += table.num_rows
+        with self._opened() as parquet:
+            for table in self._tables(parquet, own) if self.n_rows else [self._schema.empty_table()]:
+                table.validate(full=True)
+                yield self._batch(table, first)
+                first += table.num_rows
 
     def _batch(self, table: pa.Table, first: int) -> Batch:
         rows = range(first, first + table.num_rows)
         return Batch(self.origin, rows, lambda position: table.column(self.origin.names[position]))
 
-    def _tables(self, names: Sequence[str]) -> Iterator[pa.Table]:
+    def _tables(self, parquet: pq.ParquetFile, names: Sequence[str]) -> Iterator[pa.Table]:
+        if not self._streamed:
+            yield parquet.read(names)
+            return
         size = max(BATCH_CELLS // max(len(self.origin.names), 8), 1)
-        with self._opened() as parquet:
-            if not self._streamed:
-                yield parquet.read(names)
-                return
-            parts = (
-                self._by_duckdb(names, size)
-                if self._suits_duckdb
-                else parquet.iter_batches(size, columns=names)
-            )
-            waiting: list[pa.RecordBatch] = []
-            for part in parts:
-                waiting.append(part)
-                while sum(map(len, waiting)) >= size:
-                    table = pa.Table.from_batches(waiting)
-                    waiting = table[size:].to_batches()
-                    yield table[:size]
-            if sum(map(len, waiting)):
-                yield pa.Table.from_batches(waiting)
+        waiting: list[pa.RecordBatch] = []
+        for part in (
+            self._by_duckdb(names, size) if self._suits_duckdb else parquet.iter_batches(size, columns=names)
+        ):
+            waiting.append(part)
+            while sum(map(len, waiting)) >= size:
+                table = pa.Table.from_batches(waiting)
+                waiting = [rest for rest in table[size:].to_batches() if len(rest)]
+                yield table[:size]
+        if sum(map(len, waiting)):
+            yield pa.Table.from_batches(waiting)
 
     @property
     def _suits_duckdb(self) -> bool:

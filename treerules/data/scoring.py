@@ -108,8 +108,11 @@ def input_batches(
     return _Reader(source, options, features).tables(columns, schema, None if all_columns else names)
 
 
-def _all_plain(schema: Schema) -> bool:
-    return all(column.kind is Kind.NUMBER and not column.missing_codes for column in schema.columns)
+def _fits(batch: Batch, schema: Schema) -> bool:
+    """Whether the batch's columns are the schema's, in order, and need nothing done to them."""
+    return batch.origin.names == list(schema.positions) and all(
+        column.kind is Kind.NUMBER and not column.missing_codes for column in schema.columns
+    )
 
 
 def _by_position(batch: Batch, schema: Schema) -> Batch:
@@ -127,7 +130,7 @@ class _Reader:
 
     def __init__(self, source: Source, options: ReadOptions, names: Collection[str]) -> None:
         self._source, self._options, self._names = source, options, names
-        self._surveys: dict[tuple[Origin, str], Survey] = {}
+        self._surveys: dict[str, Survey] = {}
         self._unseen: dict[str, Counter[Outcome | None]] = {}
         self._gaps: dict[str, tuple[float, int]] = {}
         self._notes: dict[str, None] = {}
@@ -138,7 +141,7 @@ class _Reader:
         for batch in self._source(read):
             if schema and batch.origin.unnamed:
                 batch = _by_position(batch, schema)
-            if schema and batch.matrix is not None and not self._options.missing and _all_plain(schema):
+            if schema and batch.matrix is not None and not self._options.missing and _fits(batch, schema):
                 table = Table(schema.columns, tuple(batch.matrix.T), len(batch), batch.matrix)
                 self._count_gaps(columns, [table.values[schema.positions[column.name]] for column in columns])
             else:
@@ -180,9 +183,7 @@ class _Reader:
             column = replace(column, missing_codes=(*column.missing_codes, *declared))
         if isinstance(cells, Stored) or column.kind in (Kind.TEXT, Kind.BOOLEAN):
             return Converter(column, merge=self._options.spellings == "merge")
-        survey = self._surveys.setdefault(
-            (origin, column.name), Survey(origin, self._options, column.missing_codes)
-        )
+        survey = self._surveys.setdefault(column.name, Survey(origin, self._options, column.missing_codes))
         survey.add(cells)
         with collecting_notes(show=False) as notes:
             try:

@@ -33,6 +33,7 @@ class Survey:
         self.stored: Kind | None = None
         self.categorical = False
         self._origin, self._options, self._codes = origin, options, codes
+        self._semicolons = False
         self._counts: Counter[Form] = Counter()
         self._first: dict[Form, Cell] = {}
         self._samples: dict[Form, set[str]] = {}
@@ -43,7 +44,9 @@ class Survey:
         if isinstance(cells, Stored):
             self.stored = self.stored or cells.kind
             return
-        mark = self._origin.decimal or (None if self._origin.semicolons else ".")
+        origin = cells.place.origin
+        self._semicolons |= origin.semicolons
+        mark = origin.decimal or (None if origin.semicolons else ".")
         values = cells.plain_numbers(mark) if mark else None
         if mark and values is not None and not _has_leading_zero(cells):
             self._add_plain(cells, values, mark)
@@ -73,6 +76,8 @@ class Survey:
 
     def _add_words(self, cells: Text) -> None:
         shapes = np.where(absent_words(cells, self._codes), Form.NO_VALUE, cells.forms)
+        if mark := cells.place.origin.decimal:
+            shapes[np.isin(shapes, (Form.POINT_OR_GROUP, Form.COMMA_OR_GROUP))] = forms.DECIMAL_FORMS[mark]
         for form in map(Form, np.unique(shapes[cells.counts > 0])):
             words = (shapes == form) & (cells.counts > 0)
             samples = arrow.selected(cells.trimmed, words)[:_SAMPLES].to_pylist()
@@ -193,13 +198,11 @@ class Survey:
         remedy = f"Write the whole column with one decimal mark, and name it with {option('decimal')}."
         if shown := self._shown(Form.POINT, Form.COMMA, remedy):
             return "." if shown is Form.POINT else ","
-        if self._origin.decimal:
-            return self._origin.decimal
         doubtful = self._first.get(Form.COMMA_OR_GROUP)
-        if self._origin.semicolons:
+        if self._semicolons:
             doubtful = doubtful or self._first.get(Form.POINT_OR_GROUP)
         if doubtful is None:
-            return "."
+            return self._origin.decimal or "."
         mark, other = ",." if "," in doubtful.text else ".,"
         raise AmbiguousError(
             f"{doubtful}, which can be read in two ways. Add {option('decimal', other)} if it is "

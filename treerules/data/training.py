@@ -141,7 +141,7 @@ def _number_columns(names: tuple[str, ...]) -> tuple[Column, ...]:
 
 def _features(batch: Batch, categorical: Names, kept: Flags | None, weights: Floats | None) -> Table:
     names, as_categories = tuple(batch.origin.names), batch.origin.own_names(categorical)
-    if batch.matrix is not None and not as_categories:
+    if batch.matrix is not None and not as_categories and len(set(names)) == len(names):
         return Table(_number_columns(names), tuple(batch.matrix.T), len(batch), batch.matrix)
     stored = [cells for cells in map(batch.cells, names) if isinstance(cells, Stored)]
     numbers = [

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -35,7 +36,7 @@ _END = "\0\0"
 
 
 @dataclass(eq=False)
-class WrittenTable:
+class WrittenTable(ABC):
     """
     Attributes:
         expected: Names that the header should have.
@@ -49,11 +50,12 @@ class WrittenTable:
     inputs: Collection[str]
 
     @cached_property
-    def layout(self) -> Layout:
-        raise NotImplementedError
+    @abstractmethod
+    def layout(self) -> Layout: ...
 
+    @abstractmethod
     def _blocks(self) -> Iterator[Batch]:
-        raise NotImplementedError
+        """The rows below the header, less the empty and the skipped."""
 
     @cached_property
     def _keeps_blank_rows(self) -> bool:
@@ -230,6 +232,8 @@ class Sheet(WrittenTable):
 
     def _sheet(self, book: Any) -> Any:
         names, asked = book.sheet_names, self.options.sheet
+        if not names:
+            raise TreerulesError(f"There is no sheet in {self.file.label}.")
         read = partial(book.get_sheet_by_name, load_merged_cells=False)
         if asked is None:
             shown = [sheet.name for sheet in book.sheets_metadata if str(sheet.visible).endswith(".Visible")]
