@@ -76,7 +76,7 @@ def savings(folder: Path) -> None:
     header("Table", "CART conditions", "Simplified", "C4.5 conditions", "Simplified")
     ratios: dict[str, list[float]] = {"cart": [], "c45": []}
     n_counted = 0
-    for path in sorted((folder / "suite").glob("*.csv")):
+    for path in sorted((folder / "suite").glob("*.parquet")):
         cells = []
         for algorithm, found in ratios.items():
             tree = treerules.train(path, target="target", ignore=["fold"], algorithm=algorithm)
@@ -95,7 +95,7 @@ def savings(folder: Path) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--data", type=Path, help="a folder whose suite/ holds CSV files with `target` and `fold`"
+        "--data", type=Path, help="a folder whose suite/ holds Parquet files with `target` and `fold`"
     )
     parser.add_argument("--rules", type=int, default=500)
     arguments = parser.parse_args()

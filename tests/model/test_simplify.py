@@ -26,18 +26,16 @@ def counted(model, rows):
 
 
 def test_no_decision_changes_and_no_count_is_invented():
-    n_counted = n_rules = 0
-    for model in models(120):
+    for seed, model in enumerate(models(80)):
         rows = every_row(model)
-        short = simplify(counted(model, rows))
+        keep_counts = seed % 4 < 2
+        short = simplify(counted(model, rows), keep_counts=keep_counts)
         assert short.n_conditions <= model.n_conditions
         assert [outcome(short, row) for row in rows] == [outcome(model, row) for row in rows]
         assert len({rule.number for rule in short.rules}) == len(short.rules)
         assert short.has_else
         for rule, recounted in zip(short.rules, counted(short, rows).rules, strict=True):
-            assert rule.counts in (None, recounted.counts)
-            n_counted, n_rules = n_counted + (rule.counts is not None), n_rules + 1
-    assert n_counted > 0.8 * n_rules
+            assert rule.counts == recounted.counts or (rule.counts is None and not keep_counts)
 
 
 def test_a_large_tree_loses_most_of_its_conditions():

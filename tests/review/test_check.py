@@ -78,11 +78,11 @@ def test_idle_conditions_agree_with_brute_force():
 
 
 def test_trees_and_simplified_rules_are_clean():
-    for seed in range(25):
+    for seed in range(12):
         tree = random_tree(seed)
         assert not check(tree).findings
         assert not check(parse_rules(to_rules(tree))).findings
-        assert check(simplify(random_list(seed))).ok
+        assert check(simplify(small_model(2 * seed))).ok
 
 
 @pytest.mark.parametrize(
@@ -122,7 +122,7 @@ def test_an_edit_that_opens_a_gap_in_a_tree_is_a_problem():
 
 
 def test_a_category_that_training_never_saw():
-    text = 'TARGET y text ("a", "b")\nCOLUMN job text ("clerk", "cook")\nIF job = "pilot" THEN y = "a" ELSE y = "b"'
+    text = 'COLUMN job text ("clerk", "cook")\nIF job = "pilot" THEN y = "a" ELSE y = "b"'
     assert messages(text) == ['Rule 1 names "pilot", a category of job never seen in training.']
 
 

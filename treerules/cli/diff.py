@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from treerules.cli.columns import Weight, valued
 from treerules.cli.reading import with_read_options
 from treerules.cli.shared import AsJson, OptionalDataPath, load_model, print_json, refuse_overwriting
 from treerules.data.options import DEFAULTS, ReadOptions
@@ -17,15 +18,9 @@ def diff(
     old: Annotated[Path, typer.Argument(metavar="OLD", help="A .json, .rules or .xlsx model.")],
     new: Annotated[Path, typer.Argument(metavar="NEW", help="The model to compare it with.")],
     data: OptionalDataPath = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Also write an .html page.")
-    ] = None,
-    target: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The actual outcomes, if not named as in the models.")
-    ] = None,
-    weight: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="How many rows each row stands for.")
-    ] = None,
+    output: Annotated[Path | None, valued("FILE", "Also write an .html page.", "--output", "-o")] = None,
+    target: Annotated[str | None, valued("COLUMN", "The actual outcomes, if named otherwise.")] = None,
+    weight: Weight = None,
     top: Annotated[int, typer.Option(min=1, metavar="N", help="Print the first N regions.")] = 20,
     as_json: AsJson = False,
     reading: ReadOptions = DEFAULTS,

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from treerules.cli.columns import Weight, valued
 from treerules.cli.reading import with_read_options
 from treerules.cli.shared import Force, ModelPath, OptionalDataPath, load_model, refuse_overwriting
 from treerules.data.options import DEFAULTS, ReadOptions
@@ -14,19 +15,17 @@ if TYPE_CHECKING:
     from treerules.model.core import RuleModel
 
 _OUTPUT = "The file to write, or a folder ending with /. By default the rule text is printed."
+_SHORTEST = "Save a few more conditions, even if some rules lose their counts. DATA implies this."
 
 
 @with_read_options
 def simplify(
     model: ModelPath,
     data: OptionalDataPath = None,
-    output: Annotated[str | None, typer.Option("--output", "-o", metavar="FILE", help=_OUTPUT)] = None,
-    target: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The actual outcomes, if not named as in the model.")
-    ] = None,
-    weight: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="How many rows each row stands for.")
-    ] = None,
+    output: Annotated[str | None, valued("FILE", _OUTPUT, "--output", "-o")] = None,
+    shortest: Annotated[bool, typer.Option("--shortest", help=_SHORTEST)] = False,
+    target: Annotated[str | None, valued("COLUMN", "The actual outcomes, if named otherwise.")] = None,
+    weight: Weight = None,
     force: Force = False,
     reading: ReadOptions = DEFAULTS,
 ) -> None:
@@ -48,7 +47,7 @@ def simplify(
     check_outputs(paths, force=force)
     before = load_model(model)
     progress("Simplifying")
-    after = simplify_model(before)
+    after = simplify_model(before, keep_counts=data is None and not shortest)
     lines = _summary(before, after, recounting=data is not None)
     if data is not None:
         from treerules.review.evaluate import evaluate

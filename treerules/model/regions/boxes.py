@@ -16,6 +16,8 @@ from treerules.model.regions.space import Box, Space
 # The budget of one search, and of all searches on one collection: a base, and more for each box.
 SEARCH_STEPS, _SEARCH_STEPS_A_BOX = 80_000, 20
 _TOTAL_STEPS, _TOTAL_STEPS_A_BOX = 200_000, 800
+# The index holds a few bits for each box and atom.
+_MAX_BITS = 1_200_000_000
 # How long to look for a row that would be nicer than the one in hand.
 _PATIENCE = 300
 # How many boxes' bounds to compare before splitting on one. More save few steps.
@@ -53,8 +55,8 @@ class _Ranges:
 class _AxisIndex(dict[int, tuple[int, int]]):
     """For a mask on one axis: the boxes that allow some atom of it, and those that exclude some atom."""
 
-    def __init__(self, full: int, everything: int) -> None:
-        self._full, self._everything = full, everything
+    def __init__(self, full: int, everything: int, capacity: int) -> None:
+        self._full, self._everything, self._capacity = full, everything, capacity
         self._by_mask: dict[int, int] = {}
         self._ranges: tuple[_Ranges, _Ranges] | None = None
 
@@ -70,6 +72,8 @@ class _AxisIndex(dict[int, tuple[int, int]]):
         for start, stop in runs(mask):
             allow |= allowing.union(start, stop)
             exclude |= excluding.union(start, stop)
+        if len(self) > self._capacity:
+            self.clear()
         self[mask] = allow, exclude
         return allow, exclude
 
@@ -93,7 +97,13 @@ class Boxes:
     def __init__(self, space: Space, boxes: Sequence[Box]) -> None:
         self.space = space
         self.everything = below(len(boxes))
-        self.on = [_AxisIndex(full, self.everything) for full in space.full]
+        if len(boxes) * sum(map(int.bit_length, space.full)) > _MAX_BITS:
+            raise TreerulesError(
+                f"{len(boxes):,} rules with this many thresholds are too many to analyse. "
+                "About 30,000 is the most: prune the model, or limit its depth."
+            )
+        capacity = _MAX_BITS // (2 * len(boxes) * len(space.full) + 1)
+        self.on = [_AxisIndex(full, self.everything, capacity) for full in space.full]
         self.steps_left = _TOTAL_STEPS + _TOTAL_STEPS_A_BOX * len(boxes)
         self._boxes: list[Box] = [{}] * len(boxes)
         self._empty = self._blamed = 0

@@ -74,13 +74,13 @@ class Comparison:
             for pair in islice(self.disagreements, _MAX_PAIRS):
                 pairs.append(pair)
             complete = len(pairs) <= _MAX_PAIRS
-        regions: list[Box] = []
+        regions: list[tuple[Box, Box]] = []
         spelt: set[Pair] = set()
         with self._both.attempt(_EXACT_STEPS):
             for pair in pairs:
                 if len(regions) < _MAX_EXACT and self._spell(pair, regions):
                     spelt.add(pair)
-        exact = [self._exact(box) for box in self._without_repeats(regions)]
+        exact = [self._exact(*regions[spot]) for spot in self._needed([box for box, _ in regions])]
         return exact + self._outlined([pair for pair in pairs if pair not in spelt]), complete
 
     def _shared(self, pair: Pair) -> tuple[Box, int]:
@@ -92,15 +92,15 @@ class Comparison:
     def _outcomes(self, pair: Pair) -> tuple[str | None, str | None]:
         return self._both.outcomes[pair[0]], self._both.outcomes[pair[1]]
 
-    def _spell(self, pair: Pair, regions: list[Box]) -> bool:
-        """Add regions that hold all the rows of a pair, unless those fall into too many pieces."""
+    def _spell(self, pair: Pair, regions: list[tuple[Box, Box]]) -> bool:
+        """Add regions that hold a pair's rows, each with the piece it grew from, if the pieces are few."""
         remainder = self._both.remainder(*self._shared(pair))
         pieces = list(islice((part for box in remainder for part in self._space.parts(box)), _MAX_PIECES + 1))
         if len(pieces) > _MAX_PIECES:
             return False
         for piece in pieces:
-            if not any(contains(box, piece) for box in regions):
-                regions.append(self._space.grown(piece, partial(self._stray, pair)))
+            if not any(contains(box, piece) for box, _ in regions):
+                regions.append((self._space.grown(piece, partial(self._stray, pair)), piece))
         return True
 
     def _stray(self, pair: Pair, box: Box) -> Box | None:
@@ -109,7 +109,7 @@ class Comparison:
         found = self._both.stray(box, before, self._old)
         return self._both.stray(box, after, self._new) if found is None else found
 
-    def _without_repeats(self, regions: Sequence[Box]) -> list[Box]:
+    def _needed(self, regions: Sequence[Box]) -> list[int]:
         """The regions that the others do not cover. The wordiest are the first to go."""
         boxes = Boxes(self._space, regions)
         kept = boxes.everything
@@ -117,10 +117,10 @@ class Comparison:
             for spot in sorted(members(kept), key=lambda spot: -self._space.size(boxes[spot])):
                 if boxes.escape(boxes[spot], kept ^ 1 << spot) is None:
                     kept ^= 1 << spot
-        return [regions[spot] for spot in members(kept)]
+        return list(members(kept))
 
-    def _exact(self, box: Box) -> Change:
-        row = self._space.row(box)
+    def _exact(self, box: Box, piece: Box) -> Change:
+        row = self._space.row(piece)
         holding = self._both.containing(
             {spot: axis.atom(row[axis.column.name]) for spot, axis in enumerate(self._space.axes)}
         )

@@ -78,12 +78,13 @@ def boundary_rows(model: RuleModel) -> list[Row]:
         reached = decisions.escape(decisions[position], below(position))
         if reached is None:
             continue
-        row = space.row(reached)
-        rows.append(row)
+        rows.append(space.row(reached))
+        # Keeping clear of earlier rules takes a search for each value.
+        earlier = below(position) if thorough else 0
         for condition in alternative:
             if thorough or condition not in probed:
                 probed.add(condition)
-                rows.extend(_probes(decisions, position, reached, row, condition))
+                rows.extend(_probes(decisions, position, earlier, reached, condition))
     usual = space.row({})
     rows.append(dict.fromkeys(usual))
     for column in space.columns:
@@ -91,8 +92,11 @@ def boundary_rows(model: RuleModel) -> list[Row]:
     return list({tuple(row.values()): row for row in rows if "" not in row.values()}.values())
 
 
-def _probes(decisions: Decisions, position: int, reached: Box, row: Row, test: Condition) -> Iterator[Row]:
-    space, earlier = decisions.space, below(position)
+def _probes(
+    decisions: Decisions, position: int, earlier: int, reached: Box, test: Condition
+) -> Iterator[Row]:
+    space = decisions.space
+    row = space.row(reached)
     axis = space.positions[test.column]
     column = space.columns[axis]
     rows: dict[int, Row] = {}

@@ -9,6 +9,7 @@ import heapq
 import random
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import accumulate
 from math import inf
 from operator import and_
@@ -22,9 +23,10 @@ from treerules.model.regions.space import Box, Space
 # the number of rules; then conditions that must spell out missing values or unseen categories.
 _CONDITION, _PART_OF_A_CELL, _RULE, _ODD_VALUES = 256, 16, 2, 1
 # Budgets, in rules tried: for the neighbours that one greedy order looks at, and for the moves that follow.
-_GREEDY_TRIES, _MOVE_TRIES, _MOVE_TRIES_A_CELL = 8_000, 25_000, 600
+_GREEDY_TRIES, _MOVE_TRIES, _MOVE_TRIES_A_PAIR = 8_000, 25_000, 20
 # How many of the commonest outcomes to try as that of `ELSE`, and how many greedy orders to improve.
 _N_ENDINGS, _N_IMPROVED = 3, 3
+_REMEMBERED = 2**14
 
 
 class _Rule(NamedTuple):
@@ -34,11 +36,13 @@ class _Rule(NamedTuple):
 
 
 class Ordering:
-    def __init__(self, space: Space, cells: Sequence[Entry]) -> None:
+    def __init__(self, space: Space, cells: Sequence[Entry], counted: int, *, keep_whole: bool) -> None:
+        """The cells `counted` have counts to lose. With `keep_whole`, no rule takes just a part of one."""
+        self._counted, self._keep_whole = counted, keep_whole
         self._space, self._cells, self._n = space, Decisions(space, cells), len(cells)
         self._bounds = [self._ranked_bounds(cell.box) for cell in cells]
-        self._rules: dict[tuple[int, int], _Rule] = {}
-        self._shapes: dict[tuple[tuple[int, int], ...], tuple[Box, int, int, int]] = {}
+        self._rule = lru_cache(_REMEMBERED)(self._grown)
+        self._shape = lru_cache(_REMEMBERED)(self._measured)
 
     def lists(self) -> Iterator[list[Entry]]:
         """A few short lists. Each entry's `rule` is the cell that it grew from."""
@@ -55,34 +59,33 @@ class Ordering:
         bounds = [
             (axis, bound) for axis, mask in box.items() for bound in self._space.axes[axis].bounds(mask)
         ]
-        letting_in = {bound: self._cells.meeting(dict([bound])) for bound in bounds}
+        letting_in = {bound: self._cells.on[bound[0]][bound[1]][0] for bound in bounds}
         bounds.sort(key=lambda bound: -letting_in[bound].bit_count())
         sets = [letting_in[bound] for bound in bounds]
         later = list(accumulate(reversed(sets), and_, initial=self._cells.everything))[-2::-1]
         return list(zip(bounds, sets, later, strict=True))
 
-    def _rule(self, cell: int, undecided: int) -> _Rule:
+    def _grown(self, cell: int, undecided: int) -> _Rule:
         """The rule that a cell grows into."""
-        if (cell, undecided) not in self._rules:
-            friends = undecided & self._cells.with_outcome[self._cells.outcomes[cell]]
+        friends = undecided & self._cells.with_outcome[self._cells.outcomes[cell]]
+        while True:
             intruders, kept = undecided ^ friends, []
             for bound, let_in, let_in_later in self._bounds[cell]:
                 if intruders & let_in_later:
                     intruders &= let_in
                     kept.append(bound)
             box, cost, held, met = self._shape(self._widened(kept, friends, undecided ^ friends))
-            cost += _PART_OF_A_CELL * bool(friends & met & ~held)
-            self._rules[cell, undecided] = _Rule(box, cost, friends & held)
-        return self._rules[cell, undecided]
+            cut = friends & self._counted & met & ~held
+            if not (cut and self._keep_whole):
+                return _Rule(box, cost + _PART_OF_A_CELL * bool(cut), friends & held)
+            friends ^= cut
 
-    def _shape(self, bounds: tuple[tuple[int, int], ...]) -> tuple[Box, int, int, int]:
+    def _measured(self, bounds: tuple[tuple[int, int], ...]) -> tuple[Box, int, int, int]:
         """The box within some bounds, its cost, the cells that it holds and those that it meets."""
-        if bounds not in self._shapes:
-            box = self._space.joined(bounds)
-            n_odd = sum(bool(mask & ~self._space.axes[axis].ordinary) for axis, mask in box.items())
-            cost = _CONDITION * self._space.size(box) + _RULE + _ODD_VALUES * n_odd
-            self._shapes[bounds] = box, cost, self._cells.within(box), self._cells.meeting(box)
-        return self._shapes[bounds]
+        box = self._space.joined(bounds)
+        n_odd = sum(bool(mask & ~self._space.axes[axis].ordinary) for axis, mask in box.items())
+        cost = _CONDITION * self._space.size(box) + _RULE + _ODD_VALUES * n_odd
+        return box, cost, self._cells.within(box), self._cells.meeting(box)
 
     def _widened(self, bounds: list[tuple[int, int]], friends: int, foes: int) -> tuple[tuple[int, int], ...]:
         """The bounds, with further categories in a set wherever that takes in a whole cell of `friends`."""
@@ -140,7 +143,7 @@ class Ordering:
         rng = random.Random(0)
         # Before each spot in the order, the undecided cells; and at each, the cost of its rule.
         states, costs = self._follow(order, self._cells.everything)
-        tries = min(_MOVE_TRIES, _MOVE_TRIES_A_CELL * self._n)
+        tries = min(_MOVE_TRIES, _MOVE_TRIES_A_PAIR * self._n**2)
         while tries > 0 and self._n > 2:
             source = rng.randrange(self._n)
             target = rng.randrange(max(source - 30, 0), min(source + 31, self._n))

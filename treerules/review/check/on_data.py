@@ -61,7 +61,7 @@ class Firing:
             before = sum(stale[rule.number]) if rule.number in stale else None
             if before != now:
                 was = "new" if before is None else f"was {count(before)}"
-                moved[rule.number] = f"{rules_named([rule.number])} {now:,} ({was})"
+                moved[rule.number] = f"{now:,} for {rules_named([rule.number])} ({was})"
         text = STALE
         if moved:
             text += f"\nRows of this data: {listed(moved.values())}."

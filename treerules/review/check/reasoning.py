@@ -63,7 +63,7 @@ class Reasoning:
         return tuple(dict.fromkeys(self._rule(spot).number for spot in members(spots)))
 
     def _with_example(self, finding: Finding, box: Box, shown: Iterable[int]) -> Finding:
-        columns = tuple(self._space.columns[axis].name for axis in sorted(shown))
+        columns = tuple(self._space.columns[axis].name for axis in shown)
         return replace(finding, example=self._space.row(box), columns=columns)
 
     def _dead(self) -> Iterator[Finding]:

@@ -1,9 +1,11 @@
 """Running two models over the same rows, a batch at a time."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import reduce
+from operator import iadd
 
 import numpy as np
 
@@ -17,7 +19,7 @@ from treerules.model.flow import list_flow, positions
 from treerules.model.record import Scores
 from treerules.model.regions.changes import Change
 from treerules.model.rule import Rule
-from treerules.model.schema import Column, Ints, value_text
+from treerules.model.schema import Column, Ints, Outcome, value_text
 from treerules.model.table import Dataset, Table
 from treerules.review.diff.impact import Group, Impact, Swap, outcome_at
 from treerules.review.firing import runnable
@@ -78,57 +80,74 @@ class _Side:
 
 
 class _Counter:
-    """Rows by the old rule, the new rule, and the first exact region that holds them."""
+    """Rows by the old and the new rule that decide them, and by the exact regions that hold them."""
 
     def __init__(
         self, old: RuleModel, new: RuleModel, columns: Sequence[Column], changes: Sequence[Change]
     ) -> None:
         self._old, self._new = _Side(old, old.schema.target), _Side(new, old.schema.target)
         self._changes = changes
-        exact = [Rule(1, (change.conditions,), 0) for change in changes if change.exact]
-        self._regions, self._n_exact = list_flow(exact, columns), len(exact)
-        self._shape = len(old.rules) + 1, len(new.rules) + 1, len(exact) + 1
-        self._groups: dict[tuple[int, int, int], Group] = defaultdict(Group)
+        self._tests = {
+            place: list_flow([Rule(1, (change.conditions,), 0)], columns)
+            for place, change in enumerate(changes)
+            if change.exact
+        }
+        self._by_change = [Group() for _ in changes]
+        self._by_pair: dict[tuple[int, int], Group] = defaultdict(Group)
         self.n_read = 0
 
     def add(self, batch: Dataset | Table) -> None:
         table = batch if isinstance(batch, Table) else batch.table
         self.n_read += table.n_rows
-        places = self._old.decide(batch), self._new.decide(batch), self._regions.run(table)
-        cells, inverse = np.unique(np.ravel_multi_index(places, self._shape), return_inverse=True)
-        keys = np.column_stack(np.unravel_index(cells, self._shape)).tolist()
-        for (old, new, region), group in zip(keys, _groups(batch, inverse, len(cells)), strict=True):
-            self._groups[old, new, region] += group
+        width = len(self._new.model.rules) + 1
+        cells = self._old.decide(batch).astype(np.int64) * width + self._new.decide(batch)
+        cells, inverse = np.unique(cells, return_inverse=True)
+        pairs = [divmod(cell, width) for cell in cells.tolist()]
+        for pair, group in zip(pairs, _groups(batch, inverse, len(pairs)), strict=True):
+            self._by_pair[pair] += group
+        differs = np.array([len(set(self._texts(pair))) > 1 for pair in pairs], bool)
+        changed = batch.take(differs[inverse])
+        for place, test in self._tests.items():
+            misses = test.run(changed if isinstance(changed, Table) else changed.table)
+            self._by_change[place] += _groups(changed, misses, 2)[0]
+
+    def _outcomes(self, pair: tuple[int, int]) -> tuple[Outcome | None, Outcome | None]:
+        return outcome_at(self._old.model, pair[0]), outcome_at(self._new.model, pair[1])
+
+    def _texts(self, pair: tuple[int, int]) -> tuple[str | None, ...]:
+        return tuple(None if outcome is None else value_text(outcome) for outcome in self._outcomes(pair))
+
+    def _total(self, pairs: Iterable[tuple[int, int]]) -> Group:
+        return reduce(iadd, (self._by_pair[pair] for pair in pairs if pair in self._by_pair), Group())
 
     def impact(self) -> Impact:
-        everything, by_change = Group(), [Group() for _ in self._changes]
-        outlined = {
-            pair: place
-            for place, change in enumerate(self._changes)
-            if not change.exact
-            for pair in change.pairs
-        }
-        swaps: dict[tuple[str | None, ...], Swap] = {}
-        for (old, new, region), group in self._groups.items():
-            everything += group
-            outcomes = outcome_at(self._old.model, old), outcome_at(self._new.model, new)
-            texts = tuple(None if outcome is None else value_text(outcome) for outcome in outcomes)
-            if texts[0] != texts[1]:
-                swapped = swaps.setdefault(texts, Swap(*outcomes, Group())).group
-                swapped += group
-                if (place := region if region < self._n_exact else outlined.get((old, new))) is not None:
-                    by_change[place] += group
+        alike = defaultdict(list)
+        for pair in self._by_pair:
+            alike[self._texts(pair)].append(pair)
+        swaps = [
+            Swap(*self._outcomes(pairs[0]), self._total(pairs))
+            for (old, new), pairs in alike.items()
+            if old != new
+        ]
+        by_change = tuple(
+            group if change.exact else self._total(change.pairs)
+            for change, group in zip(self._changes, self._by_change, strict=True)
+        )
         before, after = self._old.scores(), self._new.scores()
-        ranked = sorted(swaps.values(), key=lambda swap: -swap.group.n_rows)
         return Impact(
-            everything, tuple(ranked), tuple(by_change), (before, after) if before and after else None
+            self._total(self._by_pair),
+            tuple(sorted(swaps, key=lambda swap: -swap.group.n_rows)),
+            by_change,
+            (before, after) if before and after else None,
         )
 
 
 def _groups(batch: Dataset | Table, inverse: Ints, n_groups: int) -> list[Group]:
     if isinstance(batch, Table):
-        return [Group(float(n_rows)) for n_rows in np.bincount(inverse).tolist()]
-    totals = np.bincount(inverse, batch.y if batch.weights is None else batch.y * batch.weights).tolist()
+        return [Group(float(n_rows)) for n_rows in np.bincount(inverse, minlength=n_groups).tolist()]
+    totals = np.bincount(
+        inverse, batch.y if batch.weights is None else batch.y * batch.weights, n_groups
+    ).tolist()
     groups = []
     for counts, total in zip(batch.tally(inverse, n_groups).tolist(), totals, strict=True):
         classes = {label: part for label, part in zip(batch.target.categories, counts, strict=False) if part}

@@ -103,8 +103,18 @@ class Difference:
 
     @cached_property
     def _phrases(self) -> Phrases:
+        """Regions use only the stand-ins that a reader of either model has met."""
+        old, new = Phrases(self.old), Phrases(self.new)
+        columns = tuple(
+            replace(
+                column,
+                missing_as=column.missing_as if column.name in {*old.missing_as, *new.missing_as} else None,
+                other_as=column.other_as if column.name in {*old.other_as, *new.other_as} else None,
+            )
+            for column in self.columns
+        )
         rules = tuple(Rule(1, (change.conditions,), 0) for change in self.changes)
-        return Phrases(RuleModel(replace(self.new.schema, columns=self.columns), rules))
+        return Phrases(RuleModel(replace(self.new.schema, columns=columns), rules))
 
     @cached_property
     def regions(self) -> list[Region]:
@@ -118,7 +128,6 @@ class Difference:
 
     def _region(self, change: Change, group: Group | None) -> Region:
         before, after = zip(*change.pairs, strict=True)
-        tested = {condition.column for condition in change.conditions}
         return Region(
             self._phrases.alternative(change.conditions),
             outcome_at(self.old, before[0]),
@@ -127,7 +136,7 @@ class Difference:
             _numbers(self.old, before),
             _numbers(self.new, after),
             change.example,
-            tuple(name for name in change.example if name in tested or not change.exact),
+            tuple(test.column for test in change.conditions) if change.exact else tuple(change.example),
             group,
         )
 
@@ -203,7 +212,7 @@ class Difference:
 
     def _stand_ins(self) -> str:
         clauses = [f"{name_text(name)} {clause}" for name, clause in self._phrases.stand_ins.items()]
-        return f"These regions take {'; '.join(clauses)}." if clauses else ""
+        return f"As in the rules, these regions are read with {'; '.join(clauses)}." if clauses else ""
 
     def _scores(self) -> list[tuple[str, str, str, str]]:
         """Each score's name, old value, new value and change."""
@@ -227,6 +236,8 @@ class Difference:
         share = percent(impact.n_changed / impact.everything.n_rows)
         rows = plural(impact.everything.n_rows, "row")
         lines = [f"In the data, {count(impact.n_changed)} of {rows} change ({share})."]
+        if sum(group.n_rows for group in impact.by_change) > impact.n_changed * (1 + 1e-9):
+            lines[0] += " Some lie in several regions."
         lines += [
             f"  {_outcome_text(swap.old)} -> {_outcome_text(swap.new)}: {_rows_text(swap.group)}"
             for swap in impact.swaps[:top]

@@ -54,7 +54,7 @@ class Impact:
     """
     Attributes:
         swaps: The largest first.
-        by_change: The rows of each region. A row that lies in several counts in the first.
+        by_change: The rows of each region. A row that lies in several counts in each.
         scores: The old model's and the new one's, if the rows have answers and both models decide every row.
     """
 
