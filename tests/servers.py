@@ -1,4 +1,4 @@
-"""Real engines for the tests marked `full`. Each server lives in a temporary folder and listens on loopback."""
+"""Real engines for the tests marked `full`. Each server has a temporary folder and listens on loopback."""
 
 import os
 import shutil

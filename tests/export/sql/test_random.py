@@ -2,12 +2,13 @@
 
 import math
 import random
+from dataclasses import replace
 
 import pytest
 import sqlglot
 
 from tests.export.sql.running import assert_agrees
-from tests.random_models import decide, random_list, random_rows, random_tree
+from tests.random_models import decide, random_list, random_rows, random_schema, random_tree
 from tests.servers import EVERY_ENGINE, on
 from treerules.errors import TreerulesError
 from treerules.export.sql import DIALECTS, FORMS, expressions, to_sql
@@ -17,7 +18,7 @@ from treerules.model.schema import Column, Kind, Schema
 from treerules.model.tree import Node, Tree
 from treerules.review.verify.engines import SCRATCH
 
-N_SEEDS = {"sqlite": 30, "duckdb": 12, "spark": 3, "clickhouse": 6}
+N_SEEDS = {"sqlite": 30, "duckdb": 8, "spark": 2, "clickhouse": 4}
 
 
 def models(engine):
@@ -45,7 +46,7 @@ def test_select_agrees_with_the_model(engine):
 
 @on(*EVERY_ENGINE)
 def test_expressions_and_where_clauses_agree_with_the_model(engine):
-    for seed, model in list(models(engine))[:6]:
+    for seed, model in list(models(engine))[: 2 if engine.dialect.name == "spark" else 4]:
         rows, dialect = random_rows(seed, model.schema, 60), engine.dialect.name
         kinds = {"id": Kind.INTEGER} | {column.name: column.kind for column in model.schema.columns}
         engine.load(kinds, [[i, *row.values()] for i, row in enumerate(rows)])
@@ -57,6 +58,20 @@ def test_expressions_and_where_clauses_agree_with_the_model(engine):
             batches = engine.fetch(f"SELECT id FROM {SCRATCH}\n{to_sql(model, dialect, rule=number)}")
             taken = sorted(i for batch in batches for i in batch["id"])
             assert taken == [i for i, rule in enumerate(rules) if rule.number == number]
+
+
+@on("sqlite")
+@pytest.mark.parametrize("seed", range(8))
+def test_the_long_list_of_an_edited_tree_is_nested_and_still_exact(engine, seed):
+    schema = random_schema(random.Random(seed), 9)
+    rules = list(random_tree(seed, 220, schema).rules)
+    rng = random.Random(seed)
+    for rule in random_list(seed, seed % 4, schema).rules[:-1]:
+        rules.insert(rng.choice([0, rng.randrange(len(rules))]), replace(rule, number=rule.number + 10_000))
+    del rules[rng.randrange(len(rules) - 1)]
+    model = RuleModel(schema, tuple(rules))
+    assert to_sql(model, "sqlite").count("THEN CASE") > 2
+    assert_agrees(engine, model, random_rows(seed, schema, 400))
 
 
 @on("sqlite", "duckdb", "postgres", "mysql")

@@ -75,10 +75,9 @@ def test_data_is_added_to_the_rows_built_from_the_rules(cli, rules_file, tmp_pat
 
 
 def test_a_model_that_uses_no_column():
-    result = verify(parse_rules('IF x > 1 THEN y = "a"\nELSE y = "b"'), pa.table({"x": [1.0, None]}))
-    assert result.ok
-    constant = random_tree(0, 0)
-    assert verify(constant).ok
+    result = verify(random_tree(0, 0), pa.table({"other": [1.0, None]}))
+    assert result.ok, str(result)
+    assert result.n_data_rows == 2
 
 
 @pytest.mark.parametrize(
@@ -113,7 +112,7 @@ def test_a_matrix_graph_and_a_mapped_column(tmp_path):
     [
         (".sql", "<= 30000", "< 30000", "income = 30000"),
         (".sql", " OR ratio_in IS NULL", "", "ratio missing"),
-        (".sql", "'NaN'", "NULL", "nan"),
+        (".sql", "WHEN isnan(", "WHEN isinf(", "nan"),
         (".sql", "COLLATE C", "COLLATE NOCASE", "region"),
         (".sql", "THEN 'refer'", "THEN 'decline'", '"refer" by rule 2'),
         (".py", "<= 30000", "< 30000", "income = 30000"),
@@ -214,11 +213,11 @@ def test_a_real_table_is_checked_by_type_and_by_row(cli, rules_file, db, engine)
     single = {"postgres": "REAL", "mysql": "FLOAT"}[engine.dialect.name]
     execute(
         engine,
-        f"CREATE TABLE loans (pay DECIMAL(9, 2), region CHAR(9), ratio {single}, opened DATE, prediction INT)",
+        f"CREATE TABLE loans (pay DEC(9, 2), region CHAR(9), ratio {single}, opened DATE, rule_id INT)",
     )
     execute(
         engine,
-        "INSERT INTO loans VALUES (30000, 'East', 0.1, '2020-01-01', 1), (NULL, 'east', 0.1, '2020-01-01', 1)",
+        "INSERT INTO loans VALUES (3e4, 'East', 0.1, '2020-01-01', 1), (NULL, 'east', 0.1, '2020-01-01', 1)",
     )
     checking = ["verify", rules_file, "--db", db, "--table", "loans"]
     absent = cli(*checking)

@@ -124,7 +124,7 @@ _DIALECTS = (
         trimmed="TRIM($x::VARCHAR)",
         not_text="NOT regexp_matches(typeof($x), '^(VARCHAR|ENUM)')",
         from_boolean="IF(typeof($x) = 'BOOLEAN' AND $x IS NOT NULL, IF($x::BOOLEAN, $true, $false), $value)",
-        check="WHEN $test THEN error($message)",
+        check="WHEN $test\n  THEN error($message)",
         # It turns each long IN into a join of its own.
         long_in="list_contains([{values}], {value})",
         item="[{values}][{index} + 1]",
@@ -146,7 +146,7 @@ _DIALECTS = (
         trimmed="TRIM($x)",
         not_text="typeof($x) <> 'text'",
         # It has no function that raises an error, but quotes a bad JSON path in one.
-        check="WHEN $test THEN json_extract('null', $message)",
+        check="WHEN $test\n  THEN json_extract('null', $message)",
         # Before 3.46 its parser has a stack of 100 items.
         max_depth=7,
     ),
@@ -187,13 +187,13 @@ _DIALECTS = (
         quote=doubling("`"),
         fold=lambda name: name.upper().lower(),
         # It replaces ${name} anywhere in a query, and older versions drop a doubled quote.
-        banned=r"\$\{",
+        banned=r"\$\{|\x00",
         text=backslashed("'", "u{:04x}", "{"),
         timestamp="TIMESTAMP_NTZ '{}'",
         timestamp_utc="TIMESTAMP_LTZ '{}+00:00'",
         trimmed="TRIM(CAST($x AS STRING))",
         not_text="typeof($x) NOT RLIKE '^(string|char|varchar)'",
-        check="WHEN $test THEN raise_error($message)",
+        check="WHEN $test\n  THEN raise_error($message)",
         item="array({values})[{index}]",
     ),
     Dialect(
@@ -280,7 +280,7 @@ _DIALECTS = (
         null_double="CAST(NULL AS FLOAT64)",
         timestamp="DATETIME '{}'",
         trimmed="TRIM(CAST($x AS STRING))",
-        check="WHEN $test THEN ERROR($message)",
+        check="WHEN $test\n  THEN ERROR($message)",
         max_bytes=1_000_000,
     ),
     Dialect(

@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from string import Template
 
 from treerules.errors import TreerulesError, suggestion
 from treerules.export.sql.dialects import Dialect
 from treerules.export.sql.readings import Reading
 from treerules.feedback import option
+from treerules.model.codes import coded_values
 from treerules.model.core import RuleModel
 from treerules.model.schema import Column, Kind, Value, value_text
 
@@ -28,6 +27,8 @@ _TRUE_WORDS, _FALSE_WORDS = ("true", "t", "yes", "y"), ("false", "f", "no", "n")
 _FIGURES = re.compile(r"\s*[-+]?\.?\d[-+\d\s.,:/eE]*")
 # Oracle takes 1,000 values in a list.
 _LONGEST_LIST = 1000
+# Stands for a template's line break. Unlike that, it cannot be part of a name.
+_FOLD = "\x00"
 
 
 def check_mapping(model: RuleModel, mapping: Mapping[str, str]) -> None:
@@ -80,6 +81,10 @@ def one_of(dialect: Dialect, value: str, choices: Sequence[str], *, negated: boo
     return lists[0] if len(lists) == 1 else f"({(' AND ' if negated else ' OR ').join(lists)})"
 
 
+def _filled(template: str, parts: Mapping[str, str]) -> str:
+    return Template(template.replace("\n", _FOLD)).safe_substitute(parts)
+
+
 def _without(dialect: Dialect, value: str, codes: Sequence[str]) -> str:
     if len(codes) <= 1:
         return f"NULLIF({value}, {codes[0]})" if codes else value
@@ -114,8 +119,8 @@ class Input:
             value = int(value)
         return self.dialect.literal(value)
 
-    def read(self) -> tuple[str, str]:
-        """The value, NULL where missing, and any branch of a CASE that must stop at an unreadable one."""
+    def read(self) -> tuple[list[str], list[str]]:
+        """The lines of the value, and of any branch of a CASE that must stop at an unreadable one."""
         dialect, reading = self.dialect, self._reading()
         words = [
             code
@@ -126,19 +131,20 @@ class Input:
         # In Oracle empty text is NULL, which would spoil a list.
         blanks = blanks[dialect.name == "oracle" :]
         parts = {"x": self.source, **self._boolean_words()}
-        parts["text"] = _without(dialect, Template(dialect.trimmed).substitute(parts), blanks)
-        parts["value"] = Template(reading.value).safe_substitute(parts)
+        parts["text"] = _without(dialect, _filled(dialect.trimmed, parts), blanks)
+        parts["value"] = _filled(reading.value, parts)
         if dialect.from_boolean and "true" in parts:
-            parts["value"] = Template(dialect.from_boolean).substitute(parts)
+            parts["value"] = _filled(dialect.from_boolean, parts)
         value = _without(dialect, parts["value"], [self.literal(code) for code in self._codes()])
         if not reading.unreadable:
-            return value, ""
+            return value.split(_FOLD), []
         parts["categories"] = ", ".join(map(self.literal, self.column.categories))
-        parts["test"] = Template(reading.unreadable).safe_substitute(parts)
+        parts["test"] = _filled(reading.unreadable, parts)
         message = f"{self.column.name} must be {EXPECTED[self.column.kind]}"
         if dialect.name == "mysql" and self.kind is Kind.TIMESTAMP_UTC:
             message = f"{self.column.name} needs SET time_zone = '+00:00' and a valid timestamp"
-        return value, Template(dialect.check).substitute(parts, message=dialect.literal(f"Column {message}"))
+        parts["message"] = dialect.literal(f"Column {message}")
+        return value.split(_FOLD), _filled(dialect.check, parts).split(_FOLD)
 
     def _reading(self) -> Reading:
         if (self.column.kind, self.kind) == (Kind.INTEGER, Kind.TEXT):
@@ -166,16 +172,5 @@ class Input:
 
     def _codes(self) -> list[Value]:
         """The declared missing codes that can be met among the values read."""
-        codes = self.column.missing_codes
-        if self.kind is Kind.TEXT:
-            return list(codes)
-        if self.kind is Kind.NUMBER:
-            return [code for code in codes if not isinstance(code, str)]
-        moments: list[Value] = []
-        for code in codes if self.kind.is_time else ():
-            with suppress(ValueError):
-                moment = datetime.fromisoformat(value_text(code))
-                zone = (moment.tzinfo or UTC) if self.kind is Kind.TIMESTAMP_UTC else None
-                day_or_moment = moment.date() if self.kind is Kind.DATE else moment.replace(tzinfo=zone)
-                moments.append(self.column.decode(self.column.encode(day_or_moment)))
-        return moments
+        values = coded_values(self.column).values()
+        return [self.column.decode(float(value)) if self.kind.is_time else value for value in values]

@@ -1,10 +1,12 @@
 """The rules as a CASE expression. Functions give lines, since a name may hold a line break of its own."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
 from treerules.export.sql.dialects import Dialect
+from treerules.export.sql.halves import Part
 from treerules.export.sql.inputs import Input, one_of
 from treerules.model.conditions import Alternative, Condition, Interval, Members, merged
 from treerules.model.core import RuleModel
@@ -13,6 +15,8 @@ from treerules.model.tree import Tree
 
 # Up to this many leaves, a tree is written as its rules. Nesting runs several times faster.
 FLAT_LEAVES = 32
+# The order of a list is part of what was reviewed, so it is kept for longer.
+_FLAT_RULES = 200
 _TRUE, _FALSE = "1 = 1", "1 = 0"
 _WIDTH = 110
 # Engines parse a AND b AND c as a tree, and stop at a depth of 1,000.
@@ -51,6 +55,8 @@ class Logic:
         tree = self._model.tree
         if tree and tree.n_leaves > FLAT_LEAVES:
             body = self._nested(tree, results)
+        elif len(results) > _FLAT_RULES:
+            body = self._divided(results)
         else:
             body = self.branches(self._model.rules, results)
         return case_of([*checks, *body])
@@ -79,8 +85,11 @@ class Logic:
         return [f"WHEN {first}", *indented([*others, f"THEN {result}"])]
 
     def _nested(self, tree: Tree, results: Sequence[str]) -> list[str]:
-        """The tree's own tests. Each node's largest branch carries on in the same CASE, so that nesting
-        grows with the logarithm of the size. Past the engine's limit, a leaf spells out its path.
+        """The tree's own tests. One branch of each node needs no test, and carries on in the same CASE.
+
+        That is the branch of missing values, which spares a test for NULL. Where levels may run short it is
+        the largest, so that nesting grows with the logarithm of the size. Past the engine's limit, a leaf
+        spells out its path.
         """
         result = dict(zip(tree.leaves.tolist(), results, strict=False))
         sizes = tree.sum_leaves(np.ones(tree.n_nodes)).tolist()
@@ -100,12 +109,45 @@ class Logic:
                 lines += indented(self._when([path], "CASE"), depth - 1)
                 stack += ["  " * (depth - 1) + "END", (node, depth + 1, ())]
             else:
-                branches = list(
+                branches = dict(
                     zip(tree.children(node), tree.branches(node, self._model.schema), strict=True)
                 )
-                largest = max(reversed(tree.children(node)), key=sizes.__getitem__)
-                stack.append((largest, depth, path))
-                stack += [(child, depth, (*path, test)) for child, test in branches[::-1] if child != largest]
+                last = tree.children(node)[tree.missing[node]]
+                if depth + math.log2(sizes[node]) >= self._dialect.max_depth:
+                    last = max(branches, key=sizes.__getitem__)
+                del branches[last]
+                stack.append((last, depth, path))
+                stack += [(child, depth, (*path, test)) for child, test in reversed(branches.items())]
+        return lines
+
+    def _divided(self, results: Sequence[str]) -> list[str]:
+        """A long list, nested wherever a test divides it. Engines are slow to plan 50,000 comparisons."""
+        branches = [
+            ({test.column: test for test in merged(alternative)}, result)
+            for rule, result in zip(self._model.rules, results, strict=True)
+            for alternative in rule.alternatives
+        ]
+        lines: list[str] = []
+        stack: list[str | tuple[Part, int]] = [(Part(branches, {}), 1)]
+        while stack:
+            step = stack.pop()
+            if isinstance(step, str):
+                lines.append(step)
+                continue
+            part, depth = step
+            if depth < self._dialect.max_depth and (halves := part.halves(self._model.schema)):
+                test, smaller, larger = halves
+                undecided, result = smaller.branches[0]
+                lines += indented(self._when([(test,)], "CASE" if undecided else result), depth - 1)
+                stack.append((larger, depth))
+                if undecided:
+                    stack += ["  " * (depth - 1) + "END", (smaller, depth + 1)]
+                continue
+            for tests, result in part.branches:
+                when = self._when([tuple(tests.values())], result) if tests else [f"ELSE {result}"]
+                lines += indented(when, depth - 1)
+                if not tests:
+                    break
         return lines
 
     def _test(self, condition: Condition) -> str:

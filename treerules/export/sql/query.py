@@ -9,7 +9,7 @@ from treerules.export.rendering import render
 from treerules.export.sql.dialects import Dialect
 from treerules.export.sql.inputs import EXPECTED, Input, table_names
 from treerules.export.sql.literals import comment
-from treerules.export.sql.logic import Logic, case_of, indented, lookup
+from treerules.export.sql.logic import FLAT_LEAVES, Logic, case_of, indented, lookup
 from treerules.feedback import option
 from treerules.model.core import RuleModel
 from treerules.model.schema import value_text
@@ -85,7 +85,7 @@ class Query:
             "fingerprint": self.model.fingerprint,
             "dialect": self.dialect.name,
             "columns": columns,
-            "n_rules": len(self._numbers),
+            "is_large": len(self._numbers) > 200,
         }
 
     def _inputs(self, prefix: str) -> dict[str, Input]:
@@ -95,8 +95,9 @@ class Query:
         """Rules that read each column where they test it, and the checks that must come first."""
         inputs = self._inputs(prefix)
         read = {name: source.read() for name, source in inputs.items()}
-        logic = Logic(self.model, self.dialect, inputs, {name: value for name, (value, _) in read.items()})
-        return logic, [check for _, check in read.values() if check]
+        values = {name: " ".join(map(str.lstrip, value)) for name, (value, _) in read.items()}
+        checks = [line for _, check in read.values() for line in check]
+        return Logic(self.model, self.dialect, inputs, values), checks
 
     def _staged(self) -> tuple[Logic, dict[str, list[str]]]:
         """Rules on named values, and by name the expressions that read each of those once."""
@@ -106,7 +107,9 @@ class Query:
         stage = {}
         for name, source in inputs.items():
             value, check = source.read()
-            stage[names[name]] = case_of([check, f"ELSE {value}"]) if check else [value]
+            stage[names[name]] = (
+                case_of([*check, f"ELSE {value[0]}", *indented(value[1:])]) if check else value
+            )
         prefix = "m." if self.dialect.shape == "lateral" else ""
         return Logic(self.model, self.dialect, inputs, {name: prefix + names[name] for name in names}), stage
 
@@ -148,12 +151,19 @@ class Query:
             dialect=dialect,
             table=table + dialect.alias,
             rule_id=rule_id,
-            rules=logic.case(self._numbers, checks),
+            rules=logic.case(self._annotated_numbers(), checks),
             outputs=_listed(_named(lines, self._output(name)) for name, lines in outputs.items()),
             inputs=_listed(_named(lines, name) for name, lines in stage.items()),
             helpers=[rule_id, *stage],
         )
         return self._within_limits(text, logic.n_terms + len(numbers))
+
+    def _annotated_numbers(self) -> list[str]:
+        """In a model short enough to read, each rule's number has its outcome beside it."""
+        if not 1 < len(self._numbers) <= FLAT_LEAVES + 1:
+            return self._numbers
+        outcomes = (comment(value_text(outcome)) for outcome in self.model.outcomes.tolist())
+        return [f"{number}  -- {outcome}" for number, outcome in zip(self._numbers, outcomes, strict=True)]
 
     def _output(self, name: str) -> str:
         return (

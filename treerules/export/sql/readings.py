@@ -1,7 +1,8 @@
 """How each engine turns a table's column, whatever its declared type, into the value that the model compares.
 
 These are `string.Template` texts. `$x` is the table's column; `$text` is that as trimmed text, and NULL
-where it is blank or a declared missing code; `$value` is the reading's own value.
+where it is blank or a declared missing code; `$value` is the reading's own value. A line break marks
+where a long expression is folded.
 """
 
 from collections.abc import Mapping
@@ -41,7 +42,9 @@ def _casts(cast: str, date: str, naive: str, zoned: str) -> Readings:
 DUCKDB: Readings = {
     # A wide DECIMAL rounds correctly only by way of its text, and a FLOAT only without it.
     Kind.NUMBER: Reading(
-        "NULLIF(IF(typeof($x) IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER'), $x::DOUBLE, $text::DOUBLE), 'NaN')"
+        "CASE\n  WHEN isnan(TRY_CAST($x AS DOUBLE)) THEN NULL\n"
+        "  WHEN typeof($x) IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER') THEN $x::DOUBLE\n"
+        "  ELSE $text::DOUBLE\nEND"
     ),
     Kind.TEXT: Reading("NULLIF($x::VARCHAR COLLATE C, '')"),
     Kind.BOOLEAN: Reading("$text::BOOLEAN"),
@@ -95,8 +98,8 @@ _POSTGRES_NOT_LOCAL = (
 
 POSTGRES: Readings = {
     Kind.NUMBER: Reading(
-        "NULLIF(CASE WHEN pg_typeof($x) IN ('float8', 'float4', 'int8', 'int4') "
-        "THEN $x::float8 ELSE $text::float8 END, 'NaN')"
+        "NULLIF(CASE WHEN pg_typeof($x) IN ('float8', 'float4', 'int8', 'int4')\n"
+        "  THEN $x::float8\n  ELSE $text::float8 END, 'NaN')"
     ),
     Kind.TEXT: Reading("NULLIF($x::text COLLATE \"C\", '')"),
     Kind.BOOLEAN: Reading("$text::boolean"),

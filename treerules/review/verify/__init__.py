@@ -144,9 +144,7 @@ def _sql_file(
 ) -> Select:
     file = SqlFile.parse(_read(path).decode("utf-8-sig", errors="replace"))
     if file.form == "where":
-        raise TreerulesError(
-            f"{path} is one rule's WHERE clause, which predicts nothing. Check another form."
-        )
+        raise TreerulesError(f"{path} is a WHERE clause, which predicts nothing. Check another form.")
     if db is None and file.dialect not in (None, *_EMBEDDED):
         raise TreerulesError(f"{path} is written for {file.dialect}. Name such a server with {option('db')}.")
     engine = stack.enter_context(connected(db or file.dialect or "duckdb"))
@@ -156,7 +154,7 @@ def _sql_file(
         )
     if not engine.confined:
         raise TreerulesError(
-            f"{engine.dialect.title} would give {path} access to this machine's files, so it is not run there. "
+            f"{engine.dialect.title} would let {path} reach this machine's files, so it is not run there. "
             "Verify the model alone, which exports the same SQL."
         )
     engine.confine()

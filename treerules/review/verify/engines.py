@@ -150,7 +150,7 @@ class DuckDB(Engine):
         self.connection.register(SCRATCH, _arrow(columns, rows))
 
     def fetch(self, sql: str) -> Iterator[Batch]:
-        for batch in self.connection.execute(sql).to_arrow_reader(BATCH_ROWS):
+        for batch in self.connection.sql(sql).to_arrow_reader(BATCH_ROWS):
             yield batch.to_pydict()
 
 

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from treerules.model.codes import coded_values
 from treerules.model.core import RuleModel
 from treerules.model.flow import positions
 from treerules.model.regions import Row, boundary_rows
-from treerules.model.regions.values import coded_values, unseen_label
+from treerules.model.regions.values import unseen_label
 from treerules.model.schema import Column, Floats, Kind, Value
 from treerules.model.table import Table
 
@@ -40,8 +41,12 @@ class Answers:
 
 
 def _encoded(column: Column, values: Sequence[Value | None]) -> Floats:
-    missing = {None, "", *coded_values(column).values()}
-    return np.array([math.nan if value in missing else column.encode(value) for value in values])  # type: ignore[arg-type]
+    floats = np.array(
+        [math.nan if value is None or value == "" else column.encode(value) for value in values]
+    )
+    codes = {*coded_values(column).values()}
+    compared = floats.tolist() if column.kind.is_ordered else values
+    return np.where([value in codes for value in compared], math.nan, floats)
 
 
 def probe_rows(model: RuleModel) -> list[Row]:
