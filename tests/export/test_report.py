@@ -10,8 +10,9 @@ from markdown_it import MarkdownIt
 
 from tests.random_models import NAMES, TEXTS, random_list, random_tree
 from treerules.errors import TreerulesError
+from treerules.export.figures_text import amount, percent
 from treerules.export.phrases import Phrases
-from treerules.export.report import graphs, notebook_html, page, to_dot, to_html, to_markdown, to_svg, words
+from treerules.export.report import graphs, notebook_html, page, to_dot, to_html, to_markdown, to_svg
 from treerules.export.report.shapes import text_width, visible, wrapped
 from treerules.model.conditions import Interval
 from treerules.model.core import RuleModel
@@ -164,11 +165,11 @@ def test_wrapped_text_fits(text):
 
 
 def test_rounding_never_makes_a_rate_look_perfect():
-    assert [words.percent(rate) for rate in (0, 1e-5, 0.5, 0.99999, 1)] == [
+    assert [percent(rate) for rate in (0, 1e-5, 0.5, 0.99999, 1)] == [
         "0.0%",
         "<0.1%",
         "50.0%",
         ">99.9%",
         "100.0%",
     ]
-    assert [words.amount(value) for value in (0, np.pi, 212500.4, 1e-7)] == ["0", "3.142", "212,500", "1e-07"]
+    assert [amount(value) for value in (0, np.pi, 212500.4, 1e-7)] == ["0", "3.142", "212,500", "1e-07"]

@@ -103,7 +103,8 @@ def _print(result: "Evaluation") -> None:
     if remarks:
         print("", *map(visible, remarks), sep="\n")
     if findings.positive is not None and (risk := tables.risk_grid(findings, [findings.checked_name])):
-        title = f"Rules by risk of {literal_text(findings.positive)}, approving from the top down"
+        by = "stored rate" if result.stored.counted else "rate"
+        title = f"Rules by their {by} of {literal_text(findings.positive)}, approving from the top down"
         _print_grid(title, risk, n_labels=2)
 
 

@@ -6,15 +6,18 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from treerules.export.figures_text import amount, count, plural
 from treerules.export.report.findings import Findings
 from treerules.export.report.shapes import ACCENT, LINE, LINE_HEIGHT, SOFT, WASH, Picture, text_width, wrapped
-from treerules.export.report.words import amount, count, plural, rule_name
+from treerules.export.report.words import rule_name
 from treerules.model.schema import Outcome, value_text
 from treerules.model.tree import Tree
 
 _WIDTH = 1060
 _RESULT_WIDTH = 380
 _MAX_TOP_DOWN = 8
+# How much wider bold text is.
+_BOLD = 1.08
 
 
 @dataclass(eq=False)
@@ -82,7 +85,7 @@ def _opened(tree: Tree, limit: int) -> set[int]:
 
 def list_parts(findings: Findings, limit: int) -> list[Part]:
     """The first `limit` rules, then one part for any that are left out, then the last."""
-    rules, counted = findings.model.rules, findings.assessment.counted
+    rules, counted = findings.model.rules, findings.drawn
 
     def part(position: int) -> Part:
         rule = rules[position]
@@ -120,7 +123,7 @@ def caption(findings: Findings) -> list[Picture]:
 
 
 def _bar(findings: Findings, picture: Picture, part: Part, x: float, y: float, width: float) -> None:
-    counted = findings.assessment.counted
+    counted = findings.drawn
     for segment in (
         findings.palette.bar(counted.scores.classes, part.counts) if counted and part.counts else ()
     ):
@@ -128,18 +131,18 @@ def _bar(findings: Findings, picture: Picture, part: Part, x: float, y: float, w
         x += segment.share * width
 
 
-def _outcome_text(outcome: Outcome, width: float) -> list[str]:
-    """A number too long for its place is marked as rounded, never just cut."""
-    lines = wrapped(value_text(outcome), width / 1.08, 1)
-    return [f"≈ {amount(outcome)}"] if isinstance(outcome, float) and lines[0].endswith("…") else lines
+def _outcome_lines(part: Part, width: float = 132) -> list[str]:
+    """A number too long for one line is marked as rounded, never broken."""
+    lines = wrapped("" if part.outcome is None else value_text(part.outcome), width / _BOLD, 3)
+    return [f"≈ {amount(part.outcome)}"] if isinstance(part.outcome, float) and lines[1:] else lines
 
 
 def _top_down(findings: Findings, parts: list[Part]) -> Picture | None:
-    """None if some test is too long for its box."""
+    """None if some text is too long for its box."""
     leaves = [part for part in parts if not part.children]
     slot = min(_WIDTH // len(leaves), 220)
     tests = {part: wrapped(part.test, slot - 24, 4) for part in parts}
-    if any(lines[-1].endswith("…") for lines in tests.values()):
+    if any(tests[part][-1].endswith("…") or _outcome_lines(part, slot - 24)[1:] for part in parts):
         return None
     centres = {leaf: _WIDTH / 2 + (index + 0.5 - len(leaves) / 2) * slot for index, leaf in enumerate(leaves)}
     for part in reversed(parts):
@@ -163,8 +166,7 @@ def _top_down(findings: Findings, parts: list[Part]) -> Picture | None:
         picture.text(x, y + 6, tests[part], anchor="middle")
         y += 8 + LINE_HEIGHT * len(tests[part])
         if part.outcome is not None:
-            text, whole = _outcome_text(part.outcome, slot - 24), value_text(part.outcome)
-            picture.text(x, y, text, colour, anchor="middle", bold=True, tip=whole)
+            picture.text(x, y, _outcome_lines(part, slot - 24), colour, anchor="middle", bold=True)
             picture.text(x, y + LINE_HEIGHT, [part.name], SOFT, anchor="middle")
             y += 2 * LINE_HEIGHT
         picture.text(x, y, [part.rows], SOFT, anchor="middle")
@@ -177,9 +179,8 @@ def _result(findings: Findings, picture: Picture, part: Part, y: float) -> None:
     x = _WIDTH - _RESULT_WIDTH
     picture.text(x, y, [part.name], SOFT)
     if part.outcome is not None:
-        text = _outcome_text(part.outcome, 132)
         colour = findings.palette.colour(part.outcome)
-        picture.text(x + 72, y, text, colour, bold=True, tip=value_text(part.outcome))
+        picture.text(x + 72, y, _outcome_lines(part), colour, bold=True, tip=value_text(part.outcome))
     if isinstance(part.outcome, float):
         picture.box(x + 210, y + 4, 66 * findings.palette.magnitude(part.outcome), 8, ACCENT)
     _bar(findings, picture, part, x + 210, y + 4, 66)
@@ -194,7 +195,7 @@ def _outline(findings: Findings, parts: list[Part]) -> Iterator[Picture]:
     for part in parts:
         x = 6 + part.depth * indent
         lines = wrapped(part.test, _WIDTH - _RESULT_WIDTH - x - 30, 3)
-        strip = Picture(_WIDTH, LINE_HEIGHT * len(lines) + 11)
+        strip = Picture(_WIDTH, LINE_HEIGHT * max(len(lines), len(_outcome_lines(part))) + 11)
         running[max(part.depth - 1, 0) :] = [part not in last_children] if part.depth else []
         for depth, goes_on in enumerate(running):
             stem = 6 + (depth + 0.45) * indent
@@ -206,7 +207,7 @@ def _outline(findings: Findings, parts: list[Part]) -> Iterator[Picture]:
             strip.line((x + 0.45 * indent, 14), (x + 0.45 * indent, strip.height))
         width = max(map(text_width, lines)) + 14
         colour = LINE if part.outcome is None else findings.palette.colour(part.outcome)
-        strip.box(x, 2.5, width, strip.height - 5, WASH if part.children else "#fff", colour)
+        strip.box(x, 2.5, width, LINE_HEIGHT * len(lines) + 6, WASH if part.children else "#fff", colour)
         strip.text(x + 8, 5, lines, tip=part.test)
         if not part.children:
             strip.line((x + width + 4, 14), (_WIDTH - _RESULT_WIDTH - 6, 14), dash="2 3")
@@ -219,7 +220,8 @@ def _ladder(findings: Findings, parts: list[Part]) -> Iterator[Picture]:
     width = _WIDTH - _RESULT_WIDTH - 76
     for part in parts:
         lines = wrapped(part.test, width - 24, 8)
-        height, is_last = LINE_HEIGHT * len(lines) + 14, part is parts[-1]
+        n_outcome_lines, is_last = len(_outcome_lines(part)), part is parts[-1]
+        height = LINE_HEIGHT * max(len(lines), n_outcome_lines) + 14
         strip = Picture(_WIDTH, height + (4 if is_last else 26))
         strip.box(6, 1, width, height, WASH, LINE)
         strip.text(18, 8, lines, tip=part.test)
@@ -233,7 +235,7 @@ def _ladder(findings: Findings, parts: list[Part]) -> Iterator[Picture]:
                 (tip - 6, middle + 4),
             )
             strip.text(width + 34, middle - 18, ["" if part.name == "ELSE" else "yes"], SOFT, anchor="middle")
-            _result(findings, strip, part, middle - 9)
+            _result(findings, strip, part, middle - LINE_HEIGHT * n_outcome_lines / 2)
         if not is_last:
             end = strip.height
             strip.line((40, height + 1), (40, end), (36, end - 6), (40, end), (44, end - 6))

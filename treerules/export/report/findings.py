@@ -5,17 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
+from treerules.export.figures_text import amount, count, percent, plural
 from treerules.export.phrases import Phrases
 from treerules.export.report.palette import Palette
-from treerules.export.report.words import (
-    amount,
-    checked_name,
-    count,
-    counted_name,
-    percent,
-    plural,
-    rule_name,
-)
+from treerules.export.report.words import checked_name, counted_name, rule_name
 from treerules.model.core import RuleModel
 from treerules.model.figures import (
     MOSTLY,
@@ -32,6 +25,7 @@ from treerules.model.record import Assessment, Sample
 from treerules.model.risk import RiskStep, positive_class, ranking
 from treerules.model.rule import Rule
 from treerules.model.schema import Column, Label
+from treerules.model.scores import ratio
 
 FLAG_NAMES = {
     "thin": "thin",
@@ -40,6 +34,9 @@ FLAG_NAMES = {
     "missing": "missing values",
     "volume": "volume moved",
 }
+_WHERE = {"test": "in the test", "refit": "in validation", "data": "in this data"}
+# Rules that each list thousands of categories would otherwise make a page too large to open.
+_MAX_TEXT = 2_000_000
 _ALGORITHMS = {"cart": "CART", "c45": "C4.5", "id3": "ID3", "sliq": "SLIQ", "rules": "rule search"}
 
 
@@ -64,7 +61,12 @@ class RuleRow:
 
 
 class Findings:
-    """
+    """A model with its figures, flags and wording.
+
+    Attributes:
+        headline: The sample whose scores come first: the rows not trained on, if there are any.
+        drawn: The sample whose counts the drawing shows.
+
     Args:
         assessment: Figures to show in place of those that the model stores.
         limit: How many rules `rows` may hold. Those with the most rows are kept.
@@ -80,6 +82,7 @@ class Findings:
         self.model = model
         self.assessment = assessment or current_assessment(model)
         self.headline = self.assessment.checked or self.assessment.counted
+        self.drawn = self.assessment.counted or self.headline
         self.positive = positive_class(model, positive, self.headline)
         classes = self.headline.scores.classes if self.headline else model.schema.classes
         self.palette = Palette(model, classes, self.positive)
@@ -100,12 +103,19 @@ class Findings:
         tree = self.model.tree
         return range(tree.n_leaves if tree else len(self.model.rules))
 
+    def _largest(self, limit: int) -> list[int]:
+        """The positions of the rules with the most rows: fewer than `limit` if their text is very long."""
+        sizes = np.sum(self.headline.counts, axis=1) if self.headline else np.zeros(len(self._listed))
+        kept, length = [], 0
+        for position in np.argsort(-sizes[: len(self._listed)], kind="stable")[:limit].tolist():
+            kept.append(position)
+            if (length := length + len(self.phrases.rule(self.model.rules[position]))) > _MAX_TEXT:
+                break
+        return sorted(kept)
+
     @cached_property
     def rows(self) -> list[RuleRow]:
-        positions = list(self._listed)
-        if self._limit is not None and len(positions) > self._limit:
-            sizes = np.sum(self.headline.counts, axis=1) if self.headline else np.zeros(len(positions))
-            positions = sorted(np.argsort(-sizes[: len(positions)], kind="stable")[: self._limit].tolist())
+        positions = self._listed if self._limit is None else self._largest(self._limit)
         sides = [
             rule_figures(self.model, sample, positions) if sample else [None] * len(positions)
             for sample in (self.assessment.counted, self.assessment.checked)
@@ -118,7 +128,7 @@ class Findings:
             for position, counted, checked in zip(positions, *sides, strict=True)
         ]
 
-    @property
+    @cached_property
     def left_out(self) -> str:
         """A sentence on the rules that `rows` lacks, if it lacks any."""
         if len(self.rows) == len(self._listed):
@@ -126,24 +136,19 @@ class Findings:
         shown = f"Only {count(len(self.rows))} of the {count(len(self._listed))} rules are listed: "
         if self.headline is None:
             return shown + "the first ones."
-        share = percent(sum(row.weight for row in self.rows) / self.headline.scores.n_rows)
+        share = percent(ratio(sum(row.weight for row in self.rows), self.headline.scores.n_rows))
         return shown + f"the largest, which decide {share} of the rows."
 
     def _flags(self, rule: Rule, counted: RuleFigures | None, checked: RuleFigures | None) -> dict[str, str]:
         found = flags(rule.outcome, counted, checked)
-        if (
-            counted
-            and checked
-            and volume_moved(counted, checked, *(s.scores.n_rows for s in self.samples.values()))
-        ):
+        sizes = [sample.scores.n_rows for sample in self.samples.values()]
+        if counted and checked and volume_moved(counted, checked, *sizes):
             found.append("volume")
         return {flag: self._reason(flag, counted or checked, checked or counted) for flag in found}
 
     def _reason(self, flag: str, first: RuleFigures | None, last: RuleFigures | None) -> str:
         assert first and last
-        where = {"test": "in the test", "refit": "in validation", "data": "in this data"}[
-            self.assessment.kind
-        ]
+        where = _WHERE[self.assessment.kind]
         if flag == "thin":
             return f"only {plural(first.rows, 'row')}"
         if flag == "unstable":
@@ -159,7 +164,7 @@ class Findings:
             return f"{where} its rows average {amount(last.mean)} and its error is {amount(last.mae)}{before}"
         return f"{percent(last.precision, 0)} right {where}, against {percent(first.precision, 0)}"
 
-    @property
+    @cached_property
     def flag_lines(self) -> list[str]:
         """One sentence for each flag that some listed rule has."""
         meanings = {
@@ -209,8 +214,8 @@ class Findings:
         text += f" Learned by {algorithm} from {plural(training.n_rows, 'row')}{source}."
         if training.cutoff is not None and training.positive is not None:
             text += (
-                f" A rule predicts {literal_text(training.positive)} if at least {100 * training.cutoff:g}% "
-                "of its rows had that outcome."
+                f" A rule was set to predict {literal_text(training.positive)} if at least "
+                f"{100 * training.cutoff:g}% of its rows had that outcome."
             )
         return text
 

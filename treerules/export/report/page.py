@@ -1,9 +1,11 @@
 """The HTML report, and its short form for notebooks."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from markupsafe import Markup
 
+from treerules.export.figures_text import amount, percent, score
 from treerules.export.rendering import render
 from treerules.export.report import charts, tables
 from treerules.export.report.drawing import draw
@@ -11,12 +13,9 @@ from treerules.export.report.findings import FLAG_NAMES, Findings
 from treerules.export.report.form import form_data
 from treerules.export.report.shapes import svg
 from treerules.export.report.words import (
-    amount,
     basis,
     commonest,
     other_outcome_lines,
-    percent,
-    score,
     stability_lines,
     summary_lines,
 )
@@ -54,18 +53,15 @@ def to_html(
     model.require_complete()
     findings = Findings(model, assessment, positive, MAX_LISTED)
     strips, headline = draw(findings, MAX_DRAWN), findings.headline
-    importances = (
-        sorted(model.training.importances.items(), key=lambda pair: -pair[1]) if model.training else []
-    )
+    importances = Counter(model.training.importances if model.training else {})
+    others = other_outcome_lines(model, headline) if headline else []
     return render(
         "report/report.html.jinja",
         **_table_values(findings),
         title=title or f"Rules for {model.schema.target.name}",
         basis=basis(model, findings.assessment),
         cards=_cards(headline.scores) if headline else [],
-        others=other_outcome_lines(model, headline) + stability_lines(findings.assessment)
-        if headline
-        else [],
+        others=others + stability_lines(findings.assessment),
         scores=tables.score_grid(findings),
         confusion=headline and tables.confusion_grid(headline.scores),
         risk=tables.risk_grid(findings),
@@ -76,7 +72,7 @@ def to_html(
             Markup(svg(strips[start : start + _STRIPS_TOGETHER]))
             for start in range(0, len(strips), _STRIPS_TOGETHER)
         ],
-        importances=[(name, share) for name, share in importances if share > 0][:_MAX_IMPORTANCES],
+        importances=(+importances).most_common(_MAX_IMPORTANCES),
         logic=None if findings.left_out else form_data(findings),
     )
 
@@ -114,10 +110,7 @@ def _cards(scores: Scores) -> list[_Card]:
     if scores.mae is not None:
         guess = f"{amount(scores.baseline_mae)} by always guessing the mean, {amount(scores.guess)}"
         cards.append(_Card("Mean absolute error", amount(scores.mae), guess))
-        cards.append(
-            _Card(
-                "Root mean squared error", amount(scores.rmse), f"{amount(scores.baseline_rmse)} by guessing"
-            )
-        )
+        guess = f"{amount(scores.baseline_rmse)} by guessing"
+        cards.append(_Card("Root mean squared error", amount(scores.rmse), guess))
         cards.append(_Card("R²", score(scores.r2), "Variation explained: 0 is none, 1 is all"))
     return cards

@@ -1,10 +1,11 @@
 """The colours of classes. All are dark enough for text, and the first two differ without colour vision."""
 
+import colorsys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from treerules.export.figures_text import percent
 from treerules.export.report.shapes import ACCENT
-from treerules.export.report.words import percent
 from treerules.model.core import RuleModel
 from treerules.model.schema import Label, Outcome, value_text
 from treerules.model.scores import ratio
@@ -23,12 +24,20 @@ class Segment:
     text: str
 
 
+def _colour(index: int) -> str:
+    if index < len(_COLOURS):
+        return _COLOURS[index]
+    # Steps of the golden ratio keep any run of hues well apart.
+    channels = colorsys.hls_to_rgb(index * 0.618 % 1, (0.24, 0.4)[index % 2], 0.6)
+    return "#" + bytes(round(255 * channel) for channel in channels).hex()
+
+
 class Palette:
     def __init__(self, model: RuleModel, classes: Sequence[Label], positive: Label | None) -> None:
         values = [0.0, *model.outcomes.tolist()] if model.schema.is_regression else [0.0]
         self._low, self._span = min(values), max(values) - min(values)
         ordered = sorted(classes, key=lambda label: label == positive)
-        self.colours = {value_text(label): _COLOURS[i % len(_COLOURS)] for i, label in enumerate(ordered)}
+        self.colours = {value_text(label): _colour(index) for index, label in enumerate(ordered)}
 
     def colour(self, outcome: Outcome) -> str:
         return self.colours.get(value_text(outcome), _OTHER) if self.colours else ACCENT

@@ -10,6 +10,7 @@ from treerules.export.rendering import render
 
 INK, SOFT, LINE, WASH, ACCENT = "#1c2430", "#566173", "#b9c2cf", "#f5f7fa", "#2563a8"
 TEXT_SIZE, LINE_HEIGHT = 13, 17
+_MAX_TIP = 2000
 # XML has no way to write these.
 _UNWRITABLE = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
@@ -43,8 +44,8 @@ def wrapped(text: str, width: float, max_lines: int) -> list[str]:
         if end < len(rest) and len(lines) == max_lines - 1:
             return [*lines, rest[: max(end - 2, 1)] + "…"]
         if end < len(rest) and (space := rest.rfind(" ", 0, end + 1)) > 0:
-            joint = max(rest.rfind(word, 0, end + len(word)) for word in (" AND ", " OR "))
-            end = joint if joint > end / 2 else space
+            joints = [rest.rfind(word, 0, end + len(word)) for word in (" AND ", " OR ")]
+            end = next((joint for joint in joints if joint > 0.4 * end), space)
         lines.append(rest[: max(end, 1)])
         rest = rest[max(end, 1) :].lstrip(" ")
     return lines or [""]
@@ -72,7 +73,7 @@ class Picture:
             for name, value in attributes.items()
             if value is not None
         }
-        self.shapes.append(Shape(tag, kept, visible(text), visible(tip)))
+        self.shapes.append(Shape(tag, kept, visible(text), visible(tip[:_MAX_TIP])))
 
     def box(
         self, x: float, y: float, width: float, height: float, fill: str, stroke: str | None = None

@@ -1,46 +1,11 @@
-"""Figures in words. Only statistics are rounded here, never a threshold or an outcome."""
+"""A model's scores in plain words."""
 
-import math
-
+from treerules.export.figures_text import NONE, amount, count, percent, plural, score  # noqa: F401
 from treerules.model.core import RuleModel
 from treerules.model.figures import current_assessment, other_outcomes, stability_index
 from treerules.model.notation import literal_text
 from treerules.model.record import Assessment, Sample, Scores
-from treerules.model.schema import Label, value_text
-
-NONE = "–"
-
-
-def percent(rate: float | None, digits: int = 1) -> str:
-    """A rate, which shows as 0% or 100% only if it is just that."""
-    if rate is None:
-        return NONE
-    step = 10.0**-digits
-    if 0 < 100 * rate < step / 2:
-        return f"<{step:g}%"
-    return f">{100 - step:g}%" if 1e-9 < 100 * (1 - rate) < step / 2 else f"{rate:.{digits}%}"
-
-
-def count(weight: float) -> str:
-    """A number of rows, which weights can make fractional."""
-    return f"{weight:,.0f}" if weight >= 100 else f"{weight:.3g}"
-
-
-def amount(value: float | None) -> str:
-    """A quantity in the target's units, to about four digits."""
-    if value is None:
-        return NONE
-    if value == 0 or not 1e-4 <= abs(value) < 1e15:
-        return f"{value:.4g}"
-    return f"{value:,.{max(3 - math.floor(math.log10(abs(value))), 0)}f}"
-
-
-def score(value: float | None) -> str:
-    return NONE if value is None else f"{value:.3f}"
-
-
-def plural(number: float, noun: str) -> str:
-    return f"{count(number)} {noun}{'' if number == 1 else 's'}"
+from treerules.model.schema import Label
 
 
 def rule_name(number: int) -> str:
@@ -109,11 +74,13 @@ def other_outcome_lines(model: RuleModel, sample: Sample) -> list[str]:
     for outcome, counts in other_outcomes(model, sample).items():
         rows = sum(counts)
         largest = sorted(zip(sample.scores.classes, counts, strict=True), key=lambda pair: -pair[1])[:4]
-        rates = ", ".join(f"{percent(part / rows)} {value_text(label)}" for label, part in largest if part)
+        rates = ", ".join(
+            f"{literal_text(label)} in {percent(part / rows)}" for label, part in largest if part
+        )
         share = percent(rows / (sample.scores.n_rows or 1))
         lines.append(
             f"{literal_text(outcome)} is not a class, so accuracy leaves out its {plural(rows, 'row')} "
-            + (f"({share}): {rates}" if rates else f"({share})")
+            + (f"({share}). Actually {rates}" if rates else f"({share})")
         )
     return lines
 
