@@ -7,7 +7,7 @@ import pytest
 
 from tests.model.small_models import as_list, edited, every_row, loosened, small_model
 from tests.model.test_regions import models, pigeonholes
-from tests.random_models import decide, matches, random_list, random_tree
+from tests.random_models import decide, matches, random_tree
 from treerules.errors import TreerulesError
 from treerules.export.rule_text import to_rules
 from treerules.model.simplify import simplify

@@ -1,6 +1,6 @@
 """What follows from the rules alone, for every possible row."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -10,18 +10,16 @@ from treerules.model.conditions import Condition, Members
 from treerules.model.core import RuleModel
 from treerules.model.notation import literal_text, name_text
 from treerules.model.regions.bitsets import below, lowest, members
-from treerules.model.regions.boxes import Boxes
 from treerules.model.regions.decisions import Decisions
 from treerules.model.regions.space import Box, intersection
 from treerules.model.rule import Rule
 from treerules.model.schema import Label
 from treerules.review.check.findings import Finding
+from treerules.review.check.gaps import else_was_idle, gaps
 from treerules.review.phrasing import listed, rules_named
 
 # Of this many covering rules or fewer, each is tested for whether it is needed.
 _FEW_RULES = 8
-# How many uncovered regions to name.
-_MAX_GAPS = 5
 # Misspellings are looked for among this many categories at most.
 _FEW_CATEGORIES = 1_000
 
@@ -43,15 +41,12 @@ class Reasoning:
         self._all = below(len(self._alternatives))
         self._live = sum(1 << spot for spot in members(self._all) if entries.reaches(spot, entries[spot]))
         self.live_rules = {entries.rules[spot] for spot in members(self._live)}
-        # A tree's `ELSE` decides nothing, and its counts say so even after an edit.
-        counts = model.rules[-1].counts or model.stale_counts.get(0)
-        self._else_was_idle = model.has_else and counts is not None and not any(counts)
 
     def findings(self) -> Iterator[Finding]:
         yield from self._dead()
         for spot in members(self._live):
             yield from self._idle(spot)
-        yield from self._gaps()
+        yield from gaps(self._model, self._phrases, self._entries)
         for rule in self._model.rules:
             yield from self._unseen(rule)
         yield from self._overlaps()
@@ -62,8 +57,8 @@ class Reasoning:
     def _numbers(self, spots: int) -> tuple[int, ...]:
         return tuple(dict.fromkeys(self._rule(spot).number for spot in members(spots)))
 
-    def _with_example(self, finding: Finding, box: Box, shown: Iterable[int]) -> Finding:
-        columns = tuple(self._space.columns[axis].name for axis in shown)
+    def _with_example(self, finding: Finding, box: Box) -> Finding:
+        columns = tuple(self._space.columns[axis].name for axis in box)
         return replace(finding, example=self._space.row(box), columns=columns)
 
     def _dead(self) -> Iterator[Finding]:
@@ -88,12 +83,8 @@ class Reasoning:
         axis = next(axis for axis, mask in self._entries[spot].items() if not mask)
         column = self._space.columns[axis]
         tests = tuple(test for test in self._alternatives[spot] if test.column == column.name)
-        codes = (
-            f" ({listed(map(literal_text, column.missing_codes))} counts as missing)"
-            if column.missing_codes
-            else ""
-        )
-        return f"no value meets {self._phrases.alternative(tests)}{codes}"
+        text, codes = f"no value meets {self._phrases.alternative(tests)}", column.missing_codes
+        return f"{text} (missing codes: {listed(map(literal_text, codes))})" if codes else text
 
     def _shadowed(self, subject: str, spots: list[int], *, whole: bool) -> Finding:
         number, box = self._rule(spots[0]).number, self._entries[spots[0]]
@@ -101,13 +92,14 @@ class Reasoning:
         for spot in spots:
             culprits |= self._fewest(spot)
         others = tuple(other for other in self._numbers(culprits) if not whole or other != number)
-        takers = "the rule's other alternatives take" if others == (number,) else rules_named(others)
-        if others != (number,):
-            takers += " comes first and takes" if len(others) == 1 else " come first and together take"
+        verb = "comes first and takes" if len(others) == 1 else "come first and together take"
+        takers = (
+            "the rule's other alternatives take" if others == (number,) else f"{rules_named(others)} {verb}"
+        )
         finding = Finding(
             "shadowed", f"{subject} is shadowed: {takers} every row that it matches.", number, others
         )
-        return self._with_example(finding, box, box)
+        return self._with_example(finding, box)
 
     def _fewest(self, spot: int) -> int:
         """Earlier entries that cover this one: a single one if there is such."""
@@ -135,7 +127,8 @@ class Reasoning:
             )
             text = f"In rule {number}, {self._bound_text(test, axis, mask)} is idle: {cause}."
             yield Finding("idle-condition", text, number)
-        if self._model.tree or self._else_was_idle:
+        # A tree's rules are meant to be read alone, even after an edit.
+        if else_was_idle(self._model):
             return
         written = [item for place, item in enumerate(written) if place not in implied]
         for place in space.idle([bound for _, bound in written], partial(self._entries.reaches, spot)):
@@ -148,52 +141,6 @@ class Reasoning:
         """A condition, or the one of its two bounds that has this mask."""
         whole = self._space.mask(test)[1] == mask
         return self._phrases.condition(test if whole else self._space.axes[axis].condition(mask))
-
-    def _gaps(self) -> Iterator[Finding]:
-        model, entries = self._model, self._entries
-        last = model.rules[-1]
-        opened = self._else_was_idle and bool(model.stale_counts)
-        if model.has_else and not opened and (last.counts is not None or model.stale_counts or not self._all):
-            return
-        if (found := entries.example({}, self._all)) is None:
-            return
-        if not model.has_else:
-            lead, remedy = (
-                "There is a gap: no rule decides",
-                "\nAdd a rule for them, or a last line with ELSE.",
-            )
-        else:
-            remedy, outcome = "", self._phrases.outcome(last.outcome)
-            lead = (
-                f"An edit opened a gap: ELSE now gives {outcome} to" if opened else f"ELSE gives {outcome} to"
-            )
-        is_problem = opened or not model.has_else
-        regions = self._uncovered(found)
-        for region in regions[: _MAX_GAPS if is_problem else 1]:
-            where = self._phrases.alternative(self._space.alternative(region))
-            text = f"{lead} rows with {where}" + (
-                "." if is_problem or len(regions) == 1 else ", among others."
-            )
-            if len(regions) > _MAX_GAPS and region is regions[_MAX_GAPS - 1]:
-                text += " There are more gaps than these."
-            finding = Finding("gap", text + remedy, 0 if model.has_else else None, is_problem=is_problem)
-            yield self._with_example(finding, region, region)
-
-    def _uncovered(self, found: Box | None) -> list[Box]:
-        """Large regions that no rule meets, starting from the one around `found`."""
-        space, rules = self._space, [self._entries[spot] for spot in members(self._all)]
-        regions: list[Box] = []
-        while found is not None and len(regions) <= _MAX_GAPS:
-            regions.append(space.grown(next(space.parts(found)), self._matched))
-            found = Boxes(space, rules + regions).quick_escape(
-                {}, below(len(rules) + len(regions)), 10 * len(rules)
-            )
-        return regions
-
-    def _matched(self, box: Box) -> Box | None:
-        """A part of `box` that some rule matches."""
-        met = self._entries.meeting(box) & self._all
-        return intersection(box, self._entries[lowest(met)]) if met else None
 
     def _unseen(self, rule: Rule) -> Iterator[Finding]:
         for name, label in named_categories(rule):
@@ -218,14 +165,13 @@ class Reasoning:
             both = intersection(entries[spot], entries[lowest(rivals)])
             rule = self._rule(spot)
             others = tuple(dict.fromkeys(number for _, spots in found for number in self._numbers(spots)))
-            text = (
-                f"Rule {rule.number} ({self._phrases.outcome(rule.outcome)}) overlaps {rules_named(others)}, "
-            )
+            outcome = self._phrases.outcome(rule.outcome)
+            text = f"Rule {rule.number} ({outcome}) overlaps {rules_named(others)}, "
             text += "which has another outcome" if len(others) == 1 else "which have other outcomes"
             finding = Finding(
                 "overlap", f"{text}. Rule {rule.number} comes first.", rule.number, others, is_problem=False
             )
-            yield self._with_example(finding, both, both)
+            yield self._with_example(finding, both)
 
 
 def never_seen(rule: Rule, column: str, label: Label, where: str) -> str:
