@@ -61,7 +61,7 @@ def test_export_writes_a_folder_and_several_files(cli, rules, tmp_path):
         "--cutoff",
         0.3,
     )
-    assert (done.status, done.out, done.err.count("Wrote")) == (0, "", 7)
+    assert (done.status, done.out, done.err.count(str(tmp_path))) == (0, "", 7)
     assert {path.name for path in (tmp_path / "out").iterdir()} == set(FOLDER_FILES)
     assert load(tmp_path / "a.xlsx").rules[1].outcome == "no"
 

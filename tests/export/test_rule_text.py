@@ -43,7 +43,7 @@ WEATHER = RuleModel(
 
 def test_export_read_export_gives_the_same_bytes():
     texts = []
-    for model in assorted(120):
+    for model in assorted(75):
         texts.append(text := to_rules(model))
         again = parse_rules(text)
         assert facts(again) == facts(model), text

@@ -36,7 +36,7 @@ def test_export_read_export_gives_the_same_bytes():
 
 
 def test_the_record_of_training_survives(loans_csv):
-    model = treerules.train(loans_csv, target="status", max_depth=2, prune="none")
+    model = treerules.train(loans_csv, target="status", max_depth=2, prune="none", assess=True)
     again = from_json(to_json(model))
     assert again.training == model.training
     assert [column.missing_rate for column in again.schema.columns] == [
@@ -70,7 +70,7 @@ def _tree_document():
         (lambda file, x, c: x.update(missing=2), "child that it does not have"),
         (lambda file, x, c: x.update(column="z"), "not among"),
         (lambda file, x, c: x.update(threshold="NaN"), "no number"),
-        (lambda file, x, c: x.update(threshold=math.nan), "too large"),
+        (lambda file, x, c: x.update(threshold=math.nan), "not a finite number"),
         (lambda file, x, c: x.update(threshold=123.0), "fingerprint"),
         (lambda file, x, c: x.update(counts=[1]), "one count a class"),
         (lambda file, x, c: x.update(counts=[1, -1]), "negative"),

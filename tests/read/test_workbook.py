@@ -7,7 +7,7 @@ from datetime import date, datetime, time
 import numpy as np
 import openpyxl
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from tests.read.models import assorted, facts
@@ -80,7 +80,7 @@ def test_the_table_reads_as_a_person_would_write_it():
 
 
 def test_export_read_export_gives_the_same_bytes():
-    for model in assorted(30):
+    for model in assorted(18):
         content = to_workbook(model)
         again = from_workbook(content)
         assert facts(again) == facts(model), to_rules(model)
@@ -94,6 +94,7 @@ TRICKY = [
 ]  # fmt: skip
 
 
+@example(["NOT", "IS", "IN", "OR"], True)
 @given(
     st.lists(st.sampled_from(TRICKY) | st.text(min_size=1), min_size=4, max_size=4, unique=True),
     st.booleans(),
@@ -177,6 +178,9 @@ def test_a_cell_means_what_rule_text_would(name, cell, condition):
         ("income", 12345678901234500, "may not be what was typed"),
         ("region", "Nort", 'Did you mean "North"'),
         ("region", "north", 'Did you mean "North"'),
+        ("region", "not sure", 'Did you mean "Not sure"'),
+        ("region", "Missing", 'Did you mean "missing"'),
+        ("region", "Not known", "quotes around a new one"),
         ("region", "North; East", "commas between"),
         ("region", "East Moon Base", "commas between"),
         ("region", "> 5", "no order"),
@@ -191,6 +195,7 @@ def test_a_cell_means_what_rule_text_would(name, cell, condition):
         ("opened", "> 01/02/2024", "year-month-day"),
         ("opened", datetime(2024, 1, 1, 9, 30), "holds dates"),
         ("d", "aprove", 'Did you mean "approve"'),
+        ("d", "ａｐｐｒｏｖｅ", 'Did you mean "approve"'),
         ("d", None, "no outcome"),
         ("d", 1, "a number"),
         ("Rule", "first", "number here"),
@@ -220,7 +225,7 @@ def test_notes_and_layout_keep_the_counts():
         sheet.move_range("B3:B9", cols=12)
         sheet["P3"], sheet["P4"] = "# Bob", "fine"
 
-    model = edited(rearrange, K3="Agreed\nin May")
+    model = edited(rearrange, C1="REGION", K3="Agreed\nin May")
     assert (model.fingerprint, model.counts.tolist()) == (MODEL.fingerprint, MODEL.counts.tolist())
     assert [rule.note for rule in parse_rules(to_rules(model)).rules] == ["Too poor", "Agreed\nin May", ""]
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from treerules.cli.columns import valued
 from treerules.cli.shared import Force, ModelPath, load_model, refuse_overwriting
 
 _OUTPUT = (
@@ -17,22 +18,18 @@ _DIALECTS = (
 )
 
 
-def _text(metavar: str, help: str) -> Any:
-    return typer.Option(metavar=metavar, help=help)
-
-
 def export(
     model: ModelPath,
     outputs: Annotated[list[str], typer.Option("--output", "-o", metavar="FILE", help=_OUTPUT)],
-    dialect: Annotated[str | None, _text("NAME", f"SQL: {_DIALECTS}.")] = None,
-    table: Annotated[str | None, _text("NAME", "SQL: the table to read, `data` by default.")] = None,
+    dialect: Annotated[str | None, valued("NAME", f"SQL: {_DIALECTS}.")] = None,
+    table: Annotated[str | None, valued("NAME", "SQL: the table to read, `data` by default.")] = None,
     form: Annotated[
-        str | None, _text("NAME", "SQL: select (default), view, expression, dbt or where.")
+        str | None, valued("NAME", "SQL: select (default), view, expression, dbt or where.")
     ] = None,
-    view: Annotated[str | None, _text("NAME", "SQL: create a view of this name.")] = None,
-    rule: Annotated[int | None, _text("N", "SQL: write the WHERE clause of this rule's rows.")] = None,
+    view: Annotated[str | None, valued("NAME", "SQL: create a view of this name.")] = None,
+    rule: Annotated[int | None, valued("N", "SQL: write the WHERE clause of this rule's rows.")] = None,
     column: Annotated[
-        list[str] | None, _text("MODEL=TABLE", "SQL: the table's name for a column. Give it once for each.")
+        list[str] | None, valued("MODEL=TABLE", "SQL: the table's name for a column. Give it once for each.")
     ] = None,
     probabilities: Annotated[bool, typer.Option("--probabilities", help="SQL: add class rates.")] = False,
     fingerprint: Annotated[bool, typer.Option("--fingerprint", help="SQL: add it as a column.")] = False,
@@ -43,9 +40,11 @@ def export(
     feed: Annotated[
         bool, typer.Option("--feed", help="ONNX: also write NAME_feed.py, to build inputs.")
     ] = False,
-    title: Annotated[str | None, _text("TEXT", "Report: its title.")] = None,
-    positive: Annotated[str | None, _text("CLASS", "Of two classes, the one whose rate is the risk.")] = None,
-    cutoff: Annotated[float | None, _text("RATE", "Predict that class from this rate of it on.")] = None,
+    title: Annotated[str | None, valued("TEXT", "Report: its title.")] = None,
+    positive: Annotated[
+        str | None, valued("CLASS", "Of two classes, the one whose rate is the risk.")
+    ] = None,
+    cutoff: Annotated[float | None, valued("RATE", "Predict that class from this rate of it on.")] = None,
     force: Force = False,
 ) -> None:
     """Write a model as rules, JSON, Python, SQL, ONNX, a report, a workbook or a drawing.
@@ -74,5 +73,5 @@ def export(
         from treerules.export.sql import column_mapping
 
         options["columns"] = column_mapping(column, known=loaded.schema.positions)
-    for path in save_all(loaded, paths, force=force, positive=positive, cutoff=cutoff, **options):
-        print(f"Wrote {path}", file=sys.stderr)
+    written = save_all(loaded, paths, force=force, positive=positive, cutoff=cutoff, **options)
+    print(f"Wrote {', '.join(map(str, written))}", file=sys.stderr)

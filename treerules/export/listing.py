@@ -18,7 +18,9 @@ def to_listing(model: RuleModel, top: int | None = None) -> str:
         lines = rule_lines(phrases, rule, _figures(phrases, rule, total))
         blocks.append("\n".join([*comment_lines(rule.note), *lines]))
     if len(rules) < len(model.rules):
-        blocks.append(f"These are {len(rules)} of the rules, {'the largest' if total else 'the first'} ones.")
+        blocks.append(
+            f"{'Smaller' if total else 'Later'} rules are left out here. `treerules show` prints them all."
+        )
     if clauses := _clauses(model, phrases):
         blocks.append("Missing values and categories never seen:\n" + indent("\n".join(clauses), "  "))
     if model.stale_counts:

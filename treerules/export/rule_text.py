@@ -46,6 +46,8 @@ def _legend(phrases: Phrases) -> list[str]:
         lines.append(
             "In a column with OTHER AS, a category named nowhere here counts as the one given there."
         )
+    if any(_idle_stand_ins(phrases, column) for column in phrases.schema.columns):
+        lines.append("TYPICAL and COMMONEST only describe the training data. They affect no rule.")
     return lines
 
 

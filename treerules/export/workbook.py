@@ -200,7 +200,7 @@ class _Writer:
 
     def _table(self, sheet: Any) -> None:
         columns = self._columns()
-        widths = [24 if heading == NOTES else _width(heading) for heading, _, _ in columns]
+        widths = [max(_width(heading), {RULE: 5, NOTES: 24}.get(heading, 9)) for heading, _, _ in columns]
         for place, (heading, style, _) in enumerate(columns):
             self._put(sheet, 0, place, heading, style)
         for row, values in enumerate((values for rule in self.model.rules for values in self._rows(rule)), 1):
@@ -256,7 +256,7 @@ class _Writer:
         """In the template, a line is a title, or two cells with a bar between them."""
         sheet.hide_gridlines(2)
         sheet.set_column(0, 0, 34)
-        sheet.set_column(1, 1, 100)
+        sheet.set_column(1, 1, 110)
         sheet.set_landscape()
         sheet.fit_to_pages(1, 0)
         rows = [line.split(" | ") for line in render("workbook.txt.jinja").splitlines()]

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from unicodedata import normalize
 
 from treerules.errors import closest
 from treerules.model.schema import Value, value_text
@@ -80,7 +81,9 @@ class Spelling:
 
     def meant(self, column: str, word: str, known: Sequence[object]) -> str | None:
         if not self.searched(column, word) and self._steps_left > 0 and len(word) <= 200:
-            choices = [choice for choice in known if isinstance(choice, str)]
+            # An accent or a full-width letter can be spelt in ways that look alike and compare apart.
+            choices = {normalize("NFKC", choice): choice for choice in known if isinstance(choice, str)}
             self._steps_left -= (len(word) + 10) * len(choices)
-            self._found[column, word] = closest(word, choices)
+            match = closest(normalize("NFKC", word), choices)
+            self._found[column, word] = None if match is None else choices[match]
         return self._found.get((column, word))

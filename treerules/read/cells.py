@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from datetime import date
+from functools import lru_cache
 
 from python_calamine import CellError
 
@@ -20,7 +21,7 @@ _QUOTED = re.compile(r"""(?i:new\s+)?["“”'‘]""")
 _SYNTAX = frozenset(
     {"NOT", "IN", "IS", "MISSING", "_AND", "_OR", "LPAR", "RPAR", "COMMA", "EQUALS", "COMPARE"}
 )
-_CAPITAL_KEYWORD = re.compile(r"(NOT|IS|IN) ")
+_CAPITAL_KEYWORD = re.compile(r"NOT\b|(IS|IN) ")
 # Text without quotes runs to a comma, a parenthesis that it did not open, or one of these words.
 _BARE = r"(?:(?!\s++{}\s)(?:[^,()\s]|\([^,()]*+\)|\s++))++"
 _BARE_TO_CAPITALS = re.compile(_BARE.format(r"(?:AND|OR|(?i:or(?=\s++(?:is\s++)?missing)))"))
@@ -121,46 +122,50 @@ def _becomes(category: Label, value: float) -> bool:
 
 
 def _text_tokens(source: Source, column: Column, spelling: Spelling) -> Iterator[Token]:
-    """The tokens of a cell about categories, which need no quotes. A known category is never a keyword."""
+    """The tokens of a cell about categories, which need no quotes. `Not sure` may be one of them."""
     text, plain = source.text, source.plain
     if _is_bare_category(text, column):
         yield Token("VALUE", literal_text(text), 0, source)
         return
-    position, after_keyword = 0, False
+    position, wants_keyword, negated = 0, False, False
     while token := lexer().token_at(source, position):
         start = token.at
-        bare = _BARE_TO_CAPITALS.match(plain, start, start + _LOOK_AHEAD)
-        known = text[start : bare.end()].rstrip() if bare else ""
-        if not after_keyword and _is_bare_category(known, column):
-            token, position = Token("VALUE", literal_text(known), start, source), start + len(known)
-        elif (
-            token.type in _SYNTAX
-            or _QUOTED.match(plain, start)
-            or not (bare := _BARE_TO_KEYWORD.match(plain, start))
-        ):
-            position = start + len(token.text)
+        stretch = _BARE_TO_CAPITALS.match(plain, start, start + _LOOK_AHEAD)
+        words = text[start : stretch.end()].rstrip() if stretch else ""
+        is_syntax = token.type in _SYNTAX or _QUOTED.match(plain, start)
+        if not wants_keyword and _is_bare_category(words, column):
+            token, position = Token("VALUE", literal_text(words), start, source), start + len(words)
+        elif not is_syntax and (stretch := _BARE_TO_KEYWORD.match(plain, start)):
+            words, position = text[start : stretch.end()].rstrip(), stretch.end()
+            token = Token("VALUE", literal_text(words), start, source)
+            if words not in column.codes and not spelling.meant(column.name, words, column.categories):
+                _allow_new_category(token, words, column, negated)
         else:
-            token, position = _unknown_category(source, start, bare.end(), column, spelling), bare.end()
-        # After a category or IS, only a keyword can follow, though a category may be spelt like one.
-        after_keyword = token.type in ("VALUE", "RPAR", "IS") or (after_keyword and token.type == "NOT")
+            position = start + len(token.text)
+        # After a category or IS, only a keyword can follow, even if a category is spelt like it.
+        wants_keyword = token.type in ("VALUE", "RPAR", "IS") or (wants_keyword and token.type == "NOT")
+        negated = token.type == "NOT"
         yield token
 
 
 def _is_bare_category(text: str, column: Column) -> bool:
-    return text in column.codes and not re.search('["“”]', folded(text)) and not _CAPITAL_KEYWORD.match(text)
+    """In another letter case too, so that `not sure` is reported as a slip, and not read as `NOT sure`."""
+    if re.search('["“”]', folded(text)) or _CAPITAL_KEYWORD.match(text):
+        return False
+    return text in column.codes or text.casefold() in _casefolded(column.categories)
 
 
-def _unknown_category(source: Source, start: int, end: int, column: Column, spelling: Spelling) -> Token:
+@lru_cache(maxsize=64)
+def _casefolded(categories: tuple[Label, ...]) -> frozenset[str]:
+    return frozenset(str(category).casefold() for category in categories)
+
+
+def _allow_new_category(token: Token, text: str, column: Column, negated: bool) -> None:
     """A new category may go without quotes only if it cannot be a slip, such as `North; East`."""
-    text = source.text[start:end].rstrip()
-    token = Token("VALUE", literal_text(text), start, source)
-    if text in column.codes or spelling.meant(column.name, text, column.categories):
-        return token
     words = re.split(r"[ -]", text)
-    if not all(word.isalnum() for word in words) or any(word in column.codes for word in words):
+    if negated or not all(word.isalnum() and word not in column.codes for word in words):
         raise token.error(
             f"{name_text(column.name)} has no category {token.shown}. "
             "Put commas between categories, and quotes around a new one."
         )
-    note(f"{source.name}: {token.shown} is a new category of {name_text(column.name)}.")
-    return token
+    note(f"{token.source.name}: {token.shown} is a new category of {name_text(column.name)}.")

@@ -34,9 +34,9 @@ def from_json(content: str | bytes, source: str = "the model") -> RuleModel:
         raise TreerulesError(f"{source} is not JSON, or is cut short ({problem}). {_REMEDY}") from None
     if not isinstance(document, dict) or document.get("format") != "treerules":
         raise TreerulesError(f"{source} is JSON, but not a treerules model. Make one with `treerules train`.")
-    if type(version := document.get("version")) is not int or version != FORMAT_VERSION:
+    if isinstance(version := document.get("version"), int | float) and version != FORMAT_VERSION:
         raise TreerulesError(
-            f"{source} has format version {version if isinstance(version, int | float) else '?'}, and this "
+            f"{source} has format version {version}, and this "
             f"treerules reads version {FORMAT_VERSION}. Upgrade treerules to read a newer file."
         )
     try:

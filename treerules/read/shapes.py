@@ -80,8 +80,12 @@ def _scalar(types: tuple[type, ...]) -> Builder:
         elif kind is int and int in types:
             require(-(2**63) <= value < 2**63, "is too large")
         elif kind in (int, float) and float in types:
-            require(abs(value) < 2**1023 or (kind is float and math.isfinite(value)), "is too large")
+            require(
+                abs(value) < 2**1023 or (kind is float and math.isfinite(value)), "is not a finite number"
+            )
             return float(value)
+        elif kind is float and int in types and value.is_integer():
+            return build(int(value))
         elif kind not in types:
             require(float in types and value in NOT_FINITE.values(), wanted)
             return float(value)

@@ -132,6 +132,9 @@ class _Table:
         name = name_of(token) if token and token.type == "NAME" and token.text == heading else heading
         if name in columns:
             return columns[name]
+        every: dict[str, Column | str] = {self.target.name: _OUTCOME, **columns}
+        if len(alike := [every[known] for known in every if known.casefold() == name.casefold()]) == 1:
+            return alike[0]
         if heading.startswith("#") or not is_filled:
             return None
         raise TreerulesError(

@@ -171,7 +171,7 @@ def _implied_kind(tokens: Iterable[Token]) -> Kind:
     """The kind of the first value; but a date may stand for midnight among timestamps."""
     kinds = [kind_of(value_of(token)) for token in tokens] or [Kind.TEXT]
     if kinds[0] is Kind.DATE:
-        return next((kind for kind in kinds if kind in (Kind.TIMESTAMP, Kind.TIMESTAMP_UTC)), Kind.DATE)
+        return next((kind for kind in kinds if kind.has_clock), Kind.DATE)
     return kinds[0]
 
 
