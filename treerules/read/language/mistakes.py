@@ -71,7 +71,7 @@ def _misplaced(previous: Token, token: Token, expected: Collection[str]) -> str 
         return "Write a range as >= 18 AND <= 25." if is_range else None
     if previous.type == "VALUE" and re.search(r"\s(AND|OR|THEN)\s.*[=(,]\s*.$", previous.text[-200:], re.I):
         return "A quote seems to be missing earlier on this line. Close each value that you open."
-    if previous.type in ("THEN", "_THEN", "ELSE"):
+    if previous.type in ("_THEN", "ELSE"):
         return f"Name the target, as in {previous.text.upper()} decision = {_example(token)}."
     if token.type == "NAME":
         keyword = closest(token.text[:20], (word for word in _KEYWORDS if {word, "_" + word} & {*expected}))
