@@ -231,6 +231,15 @@ def test_a_real_table_is_checked_by_type_and_by_row(cli, rules_file, db, engine)
     assert "WRONG TYPE" in wrong.out
 
 
+@on("spark")
+def test_a_table_of_the_running_spark_session(db, spark):
+    values = "(1.5, 'East', FLOAT(0.1), DATE '2020-01-01') AS v(income, region, ratio, opened)"
+    spark.sql(f"CREATE OR REPLACE TEMPORARY VIEW verified AS VALUES {values}")
+    result = verify(MODEL, db=db, table="verified")
+    assert result.ok, str(result)
+    assert result.n_data_rows == 1
+
+
 @on("postgres", "mysql")
 def test_queries_on_a_server_cannot_write(engine):
     execute(engine, "CREATE SEQUENCE counter")

@@ -138,7 +138,7 @@ class Input:
         value = _without(dialect, parts["value"], [self.literal(code) for code in self._codes()])
         if not reading.unreadable:
             return value.split(_FOLD), []
-        parts["categories"] = ", ".join(map(self.literal, self.column.categories))
+        parts["categories"] = ", ".join(map(self.literal, (*self.column.categories, *self._codes())))
         parts["test"] = _filled(reading.unreadable, parts)
         message = f"{self.column.name} must be {EXPECTED[self.column.kind]}"
         if dialect.name == "mysql" and self.kind is Kind.TIMESTAMP_UTC:

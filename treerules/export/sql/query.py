@@ -47,6 +47,8 @@ def _named(lines: Sequence[str], name: str) -> list[str]:
 
 
 class Query:
+    """A model for one engine. `columns` maps the model's names to the table's, where they differ."""
+
     def __init__(
         self, model: RuleModel, dialect: Dialect, columns: Mapping[str, str], probabilities: bool
     ) -> None:
@@ -101,9 +103,8 @@ class Query:
 
     def _staged(self) -> tuple[Logic, dict[str, list[str]]]:
         """Rules on named values, and by name the expressions that read each of those once."""
-        inputs, names = self._inputs("t."), self._names
-        if self.dialect.shape == "hidden":
-            names = {name: self._helper(name, place) for place, name in enumerate(inputs)}
+        inputs = self._inputs("t.")
+        names = self._helpers() if self.dialect.shape == "hidden" else self._names
         stage = {}
         for name, source in inputs.items():
             value, check = source.read()
@@ -113,21 +114,19 @@ class Query:
         prefix = "m." if self.dialect.shape == "lateral" else ""
         return Logic(self.model, self.dialect, inputs, {name: prefix + names[name] for name in names}), stage
 
-    def _helper(self, name: str, place: int) -> str:
-        """The name of a value that stands beside the table's own columns until the last step drops it."""
-        word = re.sub(r"\W+", "_", name)
-        helper = f"{word}_in"
-        if word != name or not name.isascii() or helper.casefold() in self._crowded:
-            helper = f"{word[:40]}_in{place + 1}"
-        helper = self.model.schema.output_name(helper)
-        return helper if re.fullmatch("[A-Za-z][A-Za-z0-9_]*", helper) else self.dialect.quote(helper)
-
-    @cached_property
-    def _crowded(self) -> set[str]:
-        """Helpers' names that a mapped column, or another input in another letter case, would also have."""
-        plain = [f"{name}_in".casefold() for name in self._names]
-        twice = {name for name in plain if plain.count(name) > 1}
-        return twice | {name[1:-1].casefold() for name in self._names.values()}
+    def _helpers(self) -> dict[str, str]:
+        """Names for the values that stand beside the table's own columns until the last step drops them."""
+        in_table = (*self.model.schema.positions, *(quoted[1:-1] for quoted in self._names.values()))
+        taken = {name.casefold() for name in in_table}
+        helpers = {}
+        for name in self._names:
+            helper = "_".join([*re.findall(r"[^\W_]+", name[:40]), "in"])
+            while helper.casefold() in taken or helper == "in":
+                helper += "_"
+            taken.add(helper.casefold())
+            plain = re.fullmatch("[A-Za-z][A-Za-z0-9_]*", helper)
+            helpers[name] = helper if plain else self.dialect.quote(helper)
+        return helpers
 
     def select(self, table: str, *, fingerprint: bool) -> str:
         dialect = self.dialect
@@ -166,11 +165,8 @@ class Query:
         return [f"{number}  -- {outcome}" for number, outcome in zip(self._numbers, outcomes, strict=True)]
 
     def _output(self, name: str) -> str:
-        return (
-            name
-            if name.rstrip("_") in ("prediction", "rule_id", "fingerprint")
-            else self.dialect.identifier(name)
-        )
+        """Only a probability's name holds text of the user's, and needs quotes."""
+        return name if name in self._outputs[:3] else self.dialect.identifier(name)
 
     def expressions(self, n_outputs: int | None = None) -> dict[str, str]:
         """Each output as an expression of its own, over unqualified columns."""
