@@ -89,7 +89,7 @@ def test_the_loop(cli, case, resave, tmp_path):
     changes = cli("diff", old, workbook, case.data, "--json")
     assert changes.status == 1
     assert json.loads(changes.out)["columns_added"] == [case.policy]
-    assert sum(region["rows"] for region in json.loads(changes.out)["regions"]) == (expected != before).sum()
+    assert json.loads(changes.out)["data"]["changed"] == (expected != before).sum()
 
     figures = json.loads(cli("evaluate", workbook, case.data, "-o", final, "--json").out)
     decided = expected != "refer"
