@@ -86,6 +86,11 @@ def test_doubtful_cells(column_file, cells, message, remedy, last):
     assert remedy is None or trained(column_file(cells), **remedy)[0]["x"][1][-1] == last
 
 
+def test_codes_of_which_most_are_all_digits_stay_text(column_file):
+    cells = [*INCOMES[:15], "A/5 21171", "PC 17599", "PP 9549"]
+    assert trained(column_file(cells))[0]["x"] == ("text", cells)
+
+
 def test_semicolons_make_a_point_doubtful(column_file):
     with pytest.raises(TreerulesError, match=r'"1.234".*two ways'):
         trained(column_file(["1.234", "2.345"], ";"))

@@ -220,6 +220,7 @@ def test_workbook(tmp_path):
     path = tmp_path / "book.xlsx"
     with xlsxwriter.Workbook(path, {"default_date_format": "yyyy-mm-dd"}) as book:
         book.add_worksheet("Empty")
+        book.add_worksheet("About").write("A1", "Exported on Monday")
         for name in ("Loans", "Other"):
             sheet = book.add_worksheet(name)
             sheet.write("B1", "A title")
@@ -230,7 +231,7 @@ def test_workbook(tmp_path):
     columns, notes = trained(path)
     assert columns == EXPECTED
     assert 'Read sheet "Loans"' in notes
-    assert trained(path, sheet="loans")[0] == trained(path, sheet=2)[0] == EXPECTED
+    assert trained(path, sheet="loans")[0] == trained(path, sheet=3)[0] == EXPECTED
     with pytest.raises(TreerulesError, match=r'Row 5 .* "a lot" in column "income"'):
         scored(path, Column("income", Kind.NUMBER), sheet="Other")
     with pytest.raises(TreerulesError, match='Did you mean "Loans"'):

@@ -6,7 +6,6 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
@@ -21,6 +20,7 @@ from treerules.data.forms import Form
 from treerules.data.origin import Cell
 from treerules.errors import TreerulesError
 from treerules.feedback import option
+from treerules.model.codes import coded_values
 from treerules.model.schema import Column, Flags, Floats, Ints, Kind, Label, Outcome, value_text
 
 _DAY = 86_400e6
@@ -93,19 +93,7 @@ class Converter:
 
     @cached_property
     def _coded_values(self) -> Floats:
-        """The float forms of the missing codes that have one: numbers, and dates such as 9999-12-31."""
-        column, values = self.column, []
-        for code in column.missing_codes:
-            if column.kind.is_time:
-                with suppress(ValueError, OverflowError):
-                    moment = datetime.fromisoformat(value_text(code))
-                    moment = moment.replace(
-                        tzinfo=moment.tzinfo or UTC if column.kind is Kind.TIMESTAMP_UTC else None
-                    )
-                    values.append(column.encode(moment.date() if column.kind is Kind.DATE else moment))
-            elif not isinstance(code, str):
-                values.append(float(code))
-        return np.array(values)
+        return np.array(list(coded_values(self.column).values()), np.float64)
 
     def _present(self, cells: Text, allowed: Iterable[Form]) -> Flags:
         """Which words are values. Each of those must have one of these forms."""

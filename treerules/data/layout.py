@@ -20,7 +20,7 @@ from treerules.feedback import note, option
 Record = Sequence[str]
 
 # The header is looked for in this many rows, and judged against the rows up to the second limit.
-_MOST_TITLE_ROWS, SAMPLE_ROWS = 50, 200
+MOST_TITLE_ROWS, SAMPLE_ROWS = 50, 200
 _TOTAL = re.compile(
     r"((grand|sub)[- ]?)?totals?( g[eé]n[eé]ral| result)?|sum|summe|gesamt(summe|ergebnis)?|totale|totaal"
     r"|suma|razem|итого|всего|[合总總小][计計]|합계",
@@ -108,7 +108,7 @@ def _header_row(
 ) -> int:
     """The first row that is as full as a header should be, and does not look like the rows below it."""
     numbers = list(rows)
-    body = [rows[number] for number in numbers[max(1, min(len(numbers) // 2, _MOST_TITLE_ROWS)) :]]
+    body = [rows[number] for number in numbers[max(1, min(len(numbers) // 2, MOST_TITLE_ROWS)) :]]
     columns: dict[int, list[str]] = {}
     for row in body:
         for position, cell in enumerate(row):
@@ -142,7 +142,7 @@ def _header_row(
             bool(cell or (place == 0 and len(row) > 1)) for place, cell in enumerate(row) if place in columns
         )
 
-    top = numbers[:_MOST_TITLE_ROWS]
+    top = numbers[:MOST_TITLE_ROWS]
     wide = [number for number in top if fullness(rows[number]) > len(columns) / 2] or top[:1]
     candidates: list[int] = []
     for number in wide:

@@ -144,9 +144,10 @@ class Survey:
         strays = [form for form in self._present if form not in group]
         n_values, n_strays = self._total(group), self._total(strays)
         if self._varied(group):
-            few_words = len(self._distinct(strays)) <= 5 and len(self._distinct(group)) > len(
-                self._distinct(strays)
-            )
+            words = self._distinct(strays)
+            # Several that have digits, as in "PC 17599", show a column of codes of which some are all digits.
+            codes = sum(re.search(r"\d", word) is not None for word in words) >= 3
+            few_words = not codes and len(words) <= min(5, len(self._distinct(group)) - 1)
             refused = n_strays <= n_values / 9 or (few_words and n_strays < 9 * n_values)
         else:
             untyped = self._origin.written or len(self._distinct(group)) > max(3, n_values / 2)

@@ -54,7 +54,9 @@ def _plain(schema: pa.Schema) -> pa.Schema:
 def _write_parquet(tables: Iterator[pa.Table], schema: pa.Schema, stream: IO[bytes]) -> None:
     import pyarrow.parquet as pq
 
-    with pq.ParquetWriter(stream, schema) as writer:
+    # A dictionary of floats takes long to build, and is nearly always thrown away.
+    repeating = [field.name for field in schema if not pa.types.is_floating(field.type)]
+    with pq.ParquetWriter(stream, schema, use_dictionary=repeating) as writer:
         for table in tables:
             try:
                 writer.write_table(table.cast(schema))

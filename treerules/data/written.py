@@ -20,7 +20,15 @@ import pyarrow.csv
 from treerules.data import arrow, forms
 from treerules.data.batch import Batch
 from treerules.data.files import File
-from treerules.data.layout import SAMPLE_ROWS, Layout, Record, find_layout, is_blank, totals_cell
+from treerules.data.layout import (
+    MOST_TITLE_ROWS,
+    SAMPLE_ROWS,
+    Layout,
+    Record,
+    find_layout,
+    is_blank,
+    totals_cell,
+)
 from treerules.data.options import ReadOptions
 from treerules.data.origin import counted, quoted, some
 from treerules.errors import TreerulesError, suggestion
@@ -237,8 +245,7 @@ class Sheet(WrittenTable):
         read = partial(book.get_sheet_by_name, load_merged_cells=False)
         if asked is None:
             shown = [sheet.name for sheet in book.sheets_metadata if str(sheet.visible).endswith(".Visible")]
-            sheets = (read(name) for name in shown or names)
-            sheet = next((sheet for sheet in sheets if sheet.height), None) or read(names[0])
+            sheet = self._likeliest(map(read, shown or names))
             if others := [quoted(name) for name in shown if name != sheet.name]:
                 note(
                     f'Read sheet "{sheet.name}" of {self.file.label}. '
@@ -253,6 +260,21 @@ class Sheet(WrittenTable):
                 f'There is no sheet "{asked}" in {self.file.label}. {suggestion(str(asked), names)}'
             )
         return read(name)
+
+    def _likeliest(self, sheets: Iterable[Any]) -> Any:
+        """The first sheet that has an expected name near its top, or else the first that has anything."""
+        wanted, fallback = {str(name).casefold() for name in self.expected}, None
+        for sheet in sheets:
+            top = sheet.to_python(nrows=MOST_TITLE_ROWS)
+            if any(
+                wanted & {str(cell).strip().casefold() for cell in row}
+                for row in top
+                if sum(cell != "" for cell in row) > 1
+            ):
+                return sheet
+            if fallback is None or not fallback.height:
+                fallback = sheet
+        return fallback
 
     @cached_property
     def layout(self) -> Layout:
