@@ -48,7 +48,11 @@ class Part:
         sample = self.branches[:: size // _SAMPLED + 1]
         # The higher a test stood in the tree, the more rules have it. Ties go to the middle of the list.
         from_middle = (*sample[len(sample) // 2 :], *sample[: len(sample) // 2])
-        cuts = Counter(cut for tests, _ in from_middle for test in tests.values() for cut in _cuts(test))
+        uses = Counter(name for tests, _ in sample for name in tests)
+        common = [name for name, count in uses.items() if count >= 0.9 * max(uses.values())]
+        cuts = Counter(
+            cut for tests, _ in from_middle for name in common if name in tests for cut in _cuts(tests[name])
+        )
         for pair in (pair for cut, _ in cuts.most_common(_TRIED) for pair in _sides(cut, schema)):
             sides = [(test, self.passing(test)) for test in pair]
             (test, smaller), (_, larger) = sorted(sides, key=lambda side: len(side[1].branches))

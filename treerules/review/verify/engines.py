@@ -54,8 +54,10 @@ class Engine(ABC):
         """A query's result by column, some rows at a time."""
 
     def column_types(self, table: str) -> dict[str, str]:
-        [(names, types, *_)] = (batch.values() for batch in self.fetch(f"DESCRIBE {table}"))
-        return dict(zip(names, types, strict=True))
+        batches = self.fetch(f"DESCRIBE {table}")
+        return {
+            name: declared for batch in batches for name, declared, *_ in zip(*batch.values(), strict=True)
+        }
 
     def exactly(self, column: str, declared: str) -> str:
         """What to select so that the client gets the column's very value."""
