@@ -155,7 +155,7 @@ class _Tree(_Estimator):
 
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
         """Each `ccp_alphas` at which the tree loses leaves, with the `impurities` and `n_leaves` that remain."""
-        unpruned = {"prune": "none", "ccp_alpha": None, "cv": None, "validation_fraction": None}
+        unpruned = {"prune": "none", "ccp_alpha": None, "n_folds": None, "validation_fraction": None}
         estimator = type(self)(**{**self.get_params(), **unpruned})
         settings = estimator._settings()
         source = MemorySource(estimator._dataset(X, y, sample_weight), settings)
@@ -180,7 +180,7 @@ class TreeClassifier(_Classifier, _Tree):
         chi_square: float | None = None,
         early_stopping: bool = False,
         ccp_alpha: float | None = None,
-        cv: int | None = None,
+        n_folds: int | None = None,
         validation_fraction: float | None = None,
         confidence: float | None = None,
         class_weight: ClassWeight = None,
@@ -211,7 +211,7 @@ class TreeRegressor(RegressorMixin, _Tree):  # type: ignore[misc]
         min_impurity_decrease: float | None = None,
         early_stopping: bool = False,
         ccp_alpha: float | None = None,
-        cv: int | None = None,
+        n_folds: int | None = None,
         validation_fraction: float | None = None,
         monotonic_cst: Monotonic = None,
         categorical: Columns = None,

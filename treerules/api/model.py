@@ -6,6 +6,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
 from numpy.typing import NDArray
 
 from treerules.api.options import is_spark_frame, read_options
@@ -51,6 +52,13 @@ class Model(RuleModel):
     def apply(self, data: Any, **reading: Any) -> Any:
         """The number of the rule that decides each row. `ELSE` is 0."""
         return self._look_up(data, reading, lambda: self.numbers)
+
+    def explain(self, data: Any, **reading: Any) -> NDArray[Any]:
+        """The conditions of the rule that decides each row, as text."""
+        from treerules.export.phrases import Phrases
+
+        phrases = Phrases(self)
+        return np.array([phrases.rule(rule) for rule in self.rules], object)[self.positions(data, **reading)]
 
     def positions(self, data: Any, **reading: Any) -> Ints:
         """The index in `rules` of the rule that decides each row."""

@@ -231,7 +231,7 @@ def _check_agreement(
             f"{option('validation')} is for pruning on held-out rows, such as "
             f"{option('prune', 'reduced-error')}. To score on a file, use {option('test')}."
         )
-    for name in ("cv", "validation_fraction"):
+    for name in ("n_folds", "validation_fraction"):
         if name in settings.given():
             raise TreerulesError(
                 f"{option('validation')} takes the place of {option(name)}. Use one of them."

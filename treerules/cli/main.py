@@ -19,6 +19,9 @@ from treerules.feedback import logger, on_command_line
 COMMANDS = ("train", "show", "export", "predict", "evaluate", "gains", "verify", "simplify", "check", "diff")
 
 
+_INTERRUPTED = 130
+
+
 def _print_version(asked: bool) -> None:
     if asked:
         from importlib.metadata import version
@@ -71,6 +74,8 @@ def run(arguments: Sequence[str]) -> int:
         print(f"Error: {error}", file=sys.stderr)
         return 2
     except SystemExit as stop:
+        if stop.code == _INTERRUPTED:
+            print("Interrupted. No output was left half-written.", file=sys.stderr)
         return stop.code if isinstance(stop.code, int) else 0
     return 0
 

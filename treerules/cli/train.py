@@ -51,7 +51,7 @@ def train(
     ] = None,
     early_stopping: Annotated[bool, _switch("--early-stopping", "Split only if held-out rows gain.")] = False,
     ccp_alpha: Annotated[float | None, valued("X", "Prune at this alpha; do not validate one.")] = None,
-    cv: Annotated[int | None, valued("N", "The folds that choose alpha; 10 by default.")] = None,
+    n_folds: Annotated[int | None, valued("N", "The folds that choose alpha; 10 by default.")] = None,
     validation: Annotated[str | None, valued("FILE", "Rows to prune on.")] = None,
     validation_fraction: Annotated[float | None, valued("SHARE", "Split off this much to prune on.")] = None,
     confidence: Annotated[float | None, valued("X", "For pessimistic pruning; 0.25 by default.")] = None,

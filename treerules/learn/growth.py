@@ -48,7 +48,7 @@ class Grower:
             min_leaf=min_leaf,
             min_two=min_two,
             multiway=method.multiway,
-            spread=method.c45,
+            spread=settings.spreads,
             c45=method.c45,
         )
 

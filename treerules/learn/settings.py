@@ -41,7 +41,7 @@ _SHARED_OPTIONS = ("algorithm", "class_weight", "costs", "min_samples_leaf", "ra
 _LEAST_WHOLE = {
     "max_depth": 0,
     "max_leaf_nodes": 1,
-    "cv": 2,
+    "n_folds": 2,
     "random_state": 0,
     "max_rules": 1,
     "max_conditions": 0,
@@ -73,7 +73,7 @@ class Settings:
     chi_square: float | None = None
     early_stopping: bool = False
     ccp_alpha: float | None = None
-    cv: int | None = None
+    n_folds: int | None = None
     validation_fraction: float | None = None
     confidence: float | None = None
     class_weight: str | Mapping[Any, float] | None = None
@@ -98,6 +98,11 @@ class Settings:
     @property
     def pruner(self) -> str:
         return self.prune or ("cost-complexity" if self.ccp_alpha is not None else self.method.prune)
+
+    @property
+    def spreads(self) -> bool:
+        """Whether missing values are divided among branches. Bounds on rates only hold for whole rows."""
+        return self.method.c45 and self.monotonic_cst is None
 
     @property
     def chooses_alpha(self) -> bool:
@@ -172,7 +177,7 @@ class Settings:
             ),
             "confidence": (self.pruner == "pessimistic", option("prune", "pessimistic")),
             "criterion": (not self.method.c45 or self.criterion == "entropy", option("algorithm", "cart")),
-            "cv": (
+            "n_folds": (
                 self.chooses_alpha and not self.needs_holdout and self.validation_fraction is None,
                 "cost-complexity pruning chosen by cross-validation",
             ),

@@ -79,8 +79,9 @@ class MemorySource:
 
     @cached_property
     def rows(self) -> MemoryRows:
-        method = self._settings.method
-        return MemoryRows.of(self.data, multiway=method.multiway, spread=method.c45)
+        return MemoryRows.of(
+            self.data, multiway=self._settings.method.multiway, spread=self._settings.spreads
+        )
 
     @cached_property
     def _dealer(self) -> Dealer:

@@ -45,7 +45,7 @@ class TreeLearner:
         self._weight = float(objective.weight(source.totals[None])[0])
         self._grower = Grower(source.schema, objective, settings, self._weight)
         prefers_holdout = source.prefers_holdout or settings.validation_fraction is not None
-        prefers_holdout |= self._weight >= LARGE and settings.cv is None
+        prefers_holdout |= self._weight >= LARGE and settings.n_folds is None
         self._holds_out = settings.needs_holdout or (settings.chooses_alpha and prefers_holdout)
         self._curve: tuple[CurvePoint, ...] = ()
 
@@ -57,7 +57,7 @@ class TreeLearner:
             part = source.everything()
         schema = with_stand_ins(source.schema, part.rows)
         tree = routed_by_stand_ins(self._pruned(part), schema)
-        if self._holds_out or settings.method.c45 or settings.pruner == "pessimistic":
+        if self._holds_out or settings.spreads or settings.pruner == "pessimistic":
             tree = self._recounted(tree, schema)
         if objective.direction.any():
             tree = monotone(tree, objective)
@@ -102,7 +102,7 @@ class TreeLearner:
             # Raising a subtree would move its tests out from under the bounds that they were grown in.
             data = None if objective.direction.any() else part.data()
             confidence = settings.confidence or CONFIDENCE
-            return prune_pessimistic(tree, objective, confidence, data, settings.method.c45)
+            return prune_pessimistic(tree, objective, confidence, data, settings.spreads)
         return tree
 
     def _validated(self, part: Part) -> Tree:
@@ -112,7 +112,9 @@ class TreeLearner:
 
         trials = [
             (Nesting(tree, objective), tally(tree, objective))
-            for rows, tallies in (() if self._holds_out else self._source.folds(self._settings.cv or N_FOLDS))
+            for rows, tallies in (
+                () if self._holds_out else self._source.folds(self._settings.n_folds or N_FOLDS)
+            )
             for tree, tally in zip(self._grown_together(rows, min_alpha), tallies, strict=True)
         ]
         main = Nesting(self._grown(part, min_alpha), objective)
