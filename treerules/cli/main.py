@@ -1,5 +1,6 @@
 """The `treerules` program: its commands, its messages and its exit status."""
 
+import gc
 import io
 import logging
 import os
@@ -7,7 +8,6 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
-from importlib.util import find_spec
 
 import typer
 
@@ -46,8 +46,7 @@ def build_app() -> typer.Typer:
         """Grow decision trees, and turn them into IF-THEN rules, Python, SQL and ONNX."""
 
     for name in COMMANDS:
-        if find_spec(f"treerules.cli.{name}"):
-            app.command(name)(getattr(import_module(f"treerules.cli.{name}"), name))
+        app.command(name)(getattr(import_module(f"treerules.cli.{name}"), name))
     return app
 
 
@@ -87,4 +86,8 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8")
     # Nothing here uses BLAS, whose threads would spin beside the kernels' own.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    sys.exit(run(sys.argv[1:]))
+    # Imports make a million objects and no garbage. Searching them, now and at exit, takes a tenth of a run.
+    gc.set_threshold(200_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from treerules.errors import TreerulesError
 from treerules.export.onnx_feed import input_columns, matrix_name
+from treerules.export.onnx_messages import attribute, element_type, pb, tensor, value_info
 from treerules.export.onnx_trees import Ensemble, Feature
 from treerules.export.rule_text import to_rules
 from treerules.model.codes import coded_values
@@ -26,7 +26,7 @@ _OPSETS = {"": 17, _ML: 4}
 _IR_VERSION = 9
 
 
-def to_onnx(model: RuleModel, *, matrix: bool = False, all_columns: bool = False) -> ModelProto:
+def to_onnx(model: RuleModel, *, matrix: bool = False, all_columns: bool = False) -> pb.ModelProto:
     """The graph, with an input of shape [N, 1] for each column that the rules use.
 
     Args:
@@ -36,10 +36,12 @@ def to_onnx(model: RuleModel, *, matrix: bool = False, all_columns: bool = False
     fed = input_columns(model, matrix=matrix, all_columns=all_columns)
     graph = _Graph([column.name for column in model.schema.columns])
     if matrix:
-        inputs = [_value(matrix_name(model), TensorProto.DOUBLE, len(fed))]
+        inputs = [value_info(matrix_name(model), pb.TensorProto.DOUBLE, len(fed))]
     else:
-        types = [TensorProto.STRING if column.kind is Kind.TEXT else TensorProto.DOUBLE for column in fed]
-        inputs = [_value(column.name, kind, 1) for column, kind in zip(fed, types, strict=True)]
+        types = [
+            pb.TensorProto.STRING if column.kind is Kind.TEXT else pb.TensorProto.DOUBLE for column in fed
+        ]
+        inputs = [value_info(column.name, kind, 1) for column, kind in zip(fed, types, strict=True)]
 
     # A tree's rule numbers serve as places in the tables, which saves looking them up.
     places = model.numbers if model.tree else np.arange(len(model.numbers))
@@ -58,41 +60,49 @@ def to_onnx(model: RuleModel, *, matrix: bool = False, all_columns: bool = False
         features = _features(graph, tested, sources, list(ensemble.features))
     outputs = _outputs(graph, model, _run(graph, ensemble, features), np.argsort(places))
 
-    proto = helper.make_model(
-        helper.make_graph(graph.nodes, "treerules", inputs, outputs, graph.constants),
-        opset_imports=[helper.make_opsetid(domain, version) for domain, version in _OPSETS.items()],
+    metadata = {"fingerprint": model.fingerprint, "rules": to_rules(model), "schema": _schema_json(model)}
+    return pb.ModelProto(
+        graph=pb.GraphProto(
+            name="treerules", node=graph.nodes, input=inputs, output=outputs, initializer=graph.constants
+        ),
+        opset_import=[
+            pb.OperatorSetIdProto(domain=domain, version=version) for domain, version in _OPSETS.items()
+        ],
         ir_version=_IR_VERSION,
         producer_name="treerules",
+        metadata_props=[pb.StringStringEntryProto(key=key, value=value) for key, value in metadata.items()],
     )
-    metadata = {"fingerprint": model.fingerprint, "rules": to_rules(model), "schema": _schema_json(model)}
-    helper.set_model_props(proto, metadata)
-    return proto
 
 
 class _Graph:
     """Nodes and constants, under names that no column has."""
 
     def __init__(self, taken: Sequence[str]) -> None:
-        self.nodes: list[NodeProto] = []
-        self.constants: list[TensorProto] = []
+        self.nodes: list[pb.NodeProto] = []
+        self.constants: list[pb.TensorProto] = []
         self._prefix = "treerules/"
         while any(name.startswith(self._prefix) for name in taken):
             self._prefix += "_"
 
-    def add(self, operator: str, *inputs: str | NDArray[Any], output: str = "", **attributes: Any) -> str:
+    def add(
+        self,
+        operator: str,
+        *inputs: str | NDArray[Any],
+        output: str = "",
+        domain: str = "",
+        **attributes: Any,
+    ) -> str:
         """Add a node, whose inputs are names or constant arrays, and give the name of its output."""
         name = f"{self._prefix}{operator}_{len(self.nodes)}"
         names = [item if isinstance(item, str) else self._constant(item) for item in inputs]
-        self.nodes.append(helper.make_node(operator, names, [output or name], name, **attributes))
+        node = pb.NodeProto(op_type=operator, domain=domain, name=name, input=names, output=[output or name])
+        node.attribute.extend(attribute(*pair) for pair in attributes.items())
+        self.nodes.append(node)
         return output or name
 
     def _constant(self, array: NDArray[Any]) -> str:
-        self.constants.append(numpy_helper.from_array(array, f"{self._prefix}table_{len(self.constants)}"))
+        self.constants.append(tensor(array, f"{self._prefix}table_{len(self.constants)}"))
         return self.constants[-1].name
-
-
-def _value(name: str, element_type: int, *width: int) -> ValueInfoProto:
-    return helper.make_tensor_value_info(name, element_type, ["N", *width])
 
 
 def _features(
@@ -112,7 +122,7 @@ def _features(
         if feature.numbers:
             value = graph.add("Gather", np.array(feature.numbers, np.float64), value)
         elif feature.column not in ordered:
-            value = graph.add("Cast", value, to=TensorProto.DOUBLE)
+            value = graph.add("Cast", value, to=pb.TensorProto.DOUBLE)
         parts.append(value)
     return graph.add("Concat", *parts, axis=1)
 
@@ -141,9 +151,9 @@ def _places(graph: _Graph, column: Column, value: str) -> str:
         "LabelEncoder",
         value,
         domain=_ML,
-        keys_tensor=numpy_helper.from_array(np.array(list(places), object if is_text else np.float64)),
-        values_tensor=numpy_helper.from_array(np.array(list(places.values()), np.int64)),
-        default_tensor=numpy_helper.from_array(np.array([unseen], np.int64)),
+        keys_tensor=np.array(list(places), object if is_text else np.float64),
+        values_tensor=np.array(list(places.values()), np.int64),
+        default_tensor=np.array([unseen], np.int64),
     )
 
 
@@ -160,7 +170,7 @@ def _run(graph: _Graph, ensemble: Ensemble, features: str) -> str:
         nodes_nodeids=nodes,
         nodes_modes=[b"LEAF" if node in ensemble.leaves else b"BRANCH_LEQ" for node in nodes],
         nodes_featureids=ensemble.feature,
-        nodes_values_as_tensor=numpy_helper.from_array(np.array(ensemble.cut, np.float64)),
+        nodes_values_as_tensor=np.array(ensemble.cut, np.float64),
         nodes_truenodeids=ensemble.if_true,
         nodes_falsenodeids=ensemble.if_false,
         nodes_missing_value_tracks_true=ensemble.missing_is_true,
@@ -172,20 +182,22 @@ def _run(graph: _Graph, ensemble: Ensemble, features: str) -> str:
     return graph.add("Squeeze", results, np.array([1]))
 
 
-def _outputs(graph: _Graph, model: RuleModel, results: str, order: NDArray[np.intp]) -> list[ValueInfoProto]:
+def _outputs(
+    graph: _Graph, model: RuleModel, results: str, order: NDArray[np.intp]
+) -> list[pb.ValueInfoProto]:
     """Look up what the rules say. `order` has the position of the rule at each place in the tables."""
     name = model.schema.output_name
-    place = graph.add("Cast", results, output=name("rule_id") if model.tree else "", to=TensorProto.INT64)
+    place = graph.add("Cast", results, output=name("rule_id") if model.tree else "", to=pb.TensorProto.INT64)
     if not model.tree:
         graph.add("GatherElements", model.numbers, place, output=name("rule_id"))
     graph.add("GatherElements", model.outcomes[order], place, output=name("prediction"))
     outputs = [
-        _value(name("prediction"), helper.np_dtype_to_tensor_dtype(model.outcomes.dtype)),
-        _value(name("rule_id"), TensorProto.INT64),
+        value_info(name("prediction"), element_type(model.outcomes)),
+        value_info(name("rule_id"), pb.TensorProto.INT64),
     ]
     if not model.schema.is_regression:
         graph.add("Gather", model.probabilities[order], place, output=name("probabilities"))
-        outputs.append(_value(name("probabilities"), TensorProto.DOUBLE, len(model.schema.classes)))
+        outputs.append(value_info(name("probabilities"), pb.TensorProto.DOUBLE, len(model.schema.classes)))
     return outputs
 
 

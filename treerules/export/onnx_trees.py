@@ -99,15 +99,9 @@ class Ensemble:
         if condition.no_value or condition.any_value:
             cuts, exits = [math.inf], [passed, failed] if condition.any_value else [failed, passed]
         else:
-            cuts, exits = [], [passed]
-            if condition.has_low:
-                low = condition.low
-                cuts.append(math.nextafter(low, -math.inf) if condition.low_closed else low)
-                exits.insert(0, failed)
-            if condition.has_high:
-                high = condition.high
-                cuts.append(high if condition.high_closed else math.nextafter(high, -math.inf))
-                exits.append(failed)
+            low, high = condition.cuts
+            cuts = [low] * condition.has_low + [high] * condition.has_high
+            exits = [failed] * condition.has_low + [passed] + [failed] * condition.has_high
         self._search(node, self.features[Feature(column.name)], cuts, exits, missing)
 
     def _by_category(self, node: int, column: Column, exits: list[int]) -> None:

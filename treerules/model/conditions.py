@@ -47,6 +47,12 @@ class Interval:
         return not (self.has_low or self.has_high)
 
     @property
+    def cuts(self) -> tuple[float, float]:
+        """The same bounds, for a test of the form `low < value <= high`."""
+        low = math.nextafter(self.low, -math.inf) if self.low_closed else self.low
+        return low, self.high if self.high_closed else math.nextafter(self.high, -math.inf)
+
+    @property
     def size(self) -> int:
         """How many conditions a reader meets: one for each bound."""
         return 2 if self.has_low and self.has_high and self.low < self.high else 1

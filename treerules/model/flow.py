@@ -126,11 +126,10 @@ def list_flow(rules: Sequence[Rule], columns: Sequence[Column]) -> Flow:
             return step(place, math.nan, [missing, *known, passed if condition.negated else failed])
         if condition.no_value:
             return step(place, math.inf, [missing, failed, failed])
+        low, high = condition.cuts
         if condition.has_high or not condition.has_low:
-            high = condition.high if condition.high_closed else math.nextafter(condition.high, -math.inf)
             passed = step(place, high, [missing, passed, failed])
         if condition.has_low:
-            low = math.nextafter(condition.low, -math.inf) if condition.low_closed else condition.low
             passed = step(place, low, [missing, failed, passed])
         return passed
 

@@ -17,6 +17,9 @@ Label = str | int | bool
 Outcome = Label | float
 Value = Outcome | date | datetime
 
+# A day, an hour, a minute and a second, in microseconds.
+CLOCK_UNITS = (86_400e6, 3_600e6, 60e6, 1e6)
+
 _EPOCH = datetime(1970, 1, 1)
 _MICROSECOND = timedelta(microseconds=1)
 

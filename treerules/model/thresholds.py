@@ -2,10 +2,8 @@
 
 import numpy as np
 
-from treerules.model.schema import Flags, Floats
+from treerules.model.schema import CLOCK_UNITS, Flags, Floats
 
-# A day, an hour, a minute and a second, in microseconds.
-_CLOCK_UNITS = (86_400e6, 3_600e6, 60e6, 1e6)
 # Up to here a power of ten is exact as a float, so one multiplication or division rounds correctly.
 _EXACT_POWERS = 22
 
@@ -28,7 +26,7 @@ def readable(below: Floats, above: Floats, whole: Flags | bool, *, clock: Flags 
         power = np.where(whole, np.maximum(power, 0), power)
         choices = [_nearest_multiple(middle, power), _nearest_multiple(middle, power + 1)]
         if np.any(clock):
-            choices += [np.where(clock, np.round(middle / unit) * unit, np.nan) for unit in _CLOCK_UNITS[::-1]]
+            choices += [np.where(clock, np.round(middle / unit) * unit, np.nan) for unit in CLOCK_UNITS[::-1]]
         best = low
         for choice in choices:
             fits = (np.abs(choice - middle) <= reach * (1 + 1e-9)) & (below <= choice) & (choice < above)

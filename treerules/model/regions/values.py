@@ -8,10 +8,7 @@ from itertools import count
 
 from treerules.model.codes import coded_values
 from treerules.model.conditions import Interval
-from treerules.model.schema import Column, Kind, Label
-
-# In microseconds: a day, an hour, a minute, a second.
-_TIME_UNITS = (86_400e6, 3_600e6, 60e6, 1e6)
+from treerules.model.schema import CLOCK_UNITS, Column, Kind, Label
 
 
 def extremes(column: Column) -> tuple[float, float]:
@@ -51,7 +48,7 @@ def round_values(column: Column, interval: Interval) -> Iterator[float]:
         if column.kind is Kind.NUMBER:
             yield from _decimals_beside(bound, direction)
         elif column.kind is not Kind.DATE:
-            yield from ((direction * bound // unit + 1) * unit * direction for unit in _TIME_UNITS)
+            yield from ((direction * bound // unit + 1) * unit * direction for unit in CLOCK_UNITS)
 
 
 def _decimals_beside(bound: float, direction: int) -> Iterator[float]:
