@@ -72,7 +72,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _checked(self, X: Any, *, reset: bool) -> Any:
         """A frame as it is, so that its columns keep their kinds; anything else as a 2-D array."""
-        if nw.dependencies.is_into_dataframe(X):
+        if not isinstance(X, np.ndarray) and nw.dependencies.is_into_dataframe(X):
             return validate_data(self, X, reset=reset, skip_check_array=True)
         if isinstance(X, list) and np.asarray(X).dtype.kind == "U":
             X = np.array(X, object)

@@ -16,7 +16,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
 
 # Waking a thread takes about as long as this many steps of a kernel's inner loop.
-_STEPS_A_THREAD = 30_000
+_STEPS_A_THREAD = 100_000
 
 
 def kernel(function: Function) -> Function:
@@ -24,9 +24,14 @@ def kernel(function: Function) -> Function:
     return _compile(function)
 
 
+def leaf_kernel(function: Function) -> Function:
+    """A kernel that allocates nothing. It counts no references to arrays, which makes calling it cheap."""
+    return _compile(function, _nrt=False)
+
+
 def inlined(function: Function) -> Function:
-    """A kernel's helper, which is compiled into its caller."""
-    return _compile(function, inline="always")
+    """A small `leaf_kernel` that only other kernels call, and that is compiled into them."""
+    return _compile(function, _nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
 def _compile(function: Function, **options: Any) -> Function:

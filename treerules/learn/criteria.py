@@ -15,10 +15,10 @@ from treerules.parallel import inlined
 
 # One sum, of mass times distance from the node's mean. It serves regression, and also Gini on two
 # classes, which is twice the squared error of 0 and 1; a scan then runs in registers alone.
-SQUARED_ERROR = 0
+SQUARED_ERROR = 1
 # One sum for each class.
-GINI = 1
-ENTROPY = 2
+GINI = 2
+ENTROPY = 3
 
 NO_GAIN = -math.inf
 # Gains closer than this share of a node's scale are ties, whatever order the floats were added in.
@@ -83,9 +83,9 @@ def n_log_n_table(size: int) -> Floats:
 
 @inlined
 def n_log_n(amount: float, table: Floats) -> float:
-    whole = np.uint64(max(amount, 0.0))
-    if whole == amount and whole < len(table):
-        return float(table[whole])
+    whole = np.int64(amount)
+    if whole == amount and np.uint64(whole) < np.uint64(len(table)):
+        return float(table[np.uint64(whole)])
     return amount * math.log2(amount) if amount > 0 else 0.0
 
 
@@ -98,6 +98,16 @@ def term(criterion: int, amount: float, table: Floats) -> float:
 @inlined
 def purity(criterion: int, terms: float, mass: float, table: Floats) -> float:
     return terms - n_log_n(mass, table) if criterion == ENTROPY else terms / mass
+
+
+@inlined
+def joint_purity(
+    criterion: int, left_terms: float, left_mass: float, right_terms: float, right_mass: float, table: Floats
+) -> float:
+    """The sum of two purities, with one division."""
+    if criterion == ENTROPY:
+        return left_terms + right_terms - n_log_n(left_mass, table) - n_log_n(right_mass, table)
+    return (left_terms * right_mass + right_terms * left_mass) / (left_mass * right_mass)
 
 
 @inlined
@@ -122,5 +132,5 @@ def branch_mean(criterion: int, last_sum: float, mass: float, mean: float) -> fl
 
 
 @inlined
-def within_bounds(left: float, right: float, direction: int, low: float, high: float) -> bool:
+def within_bounds(left: float, right: float, direction: float, low: float, high: float) -> bool:
     return direction * (right - left) >= 0 and low <= min(left, right) and max(left, right) <= high

@@ -117,7 +117,7 @@ class Grower:
                 # Hidden columns rank below the rest, but still serve where none of the rest can split.
                 shown = rng.random(found.gain.shape) < self.SHOWN
                 found.gain[...] *= np.where(shown, 1.0, 1e-3)
-            parts.append(splitter.split(lists, part, found, splitter.choose(found, part, min_gain[span])))
+            parts.append(splitter.split(lists, part, found, min_gain[span]))
         return Splits.join(parts)
 
     def _assemble(

@@ -7,6 +7,7 @@ A tally of held-out rows is alike, except that in regression it holds the weight
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -55,12 +56,21 @@ class Objective:
     def is_regression(self) -> bool:
         return self.criterion == "squared_error"
 
-    @property
+    @cached_property
+    def _ones(self) -> Floats:
+        """A product sums short rows several times faster than `sum` does."""
+        return np.ones(len(self.class_mass))
+
+    @cached_property
+    def is_constrained(self) -> bool:
+        return bool(self.direction.any())
+
+    @cached_property
     def weighs_classes(self) -> bool:
         return bool(np.any(self.class_mass != 1))
 
     def weight(self, stats: Floats) -> Floats:
-        return stats[:, WEIGHT] if self.is_regression else stats @ np.ones(stats.shape[1])
+        return stats[:, WEIGHT] if self.is_regression else stats @ self._ones
 
     def mass(self, stats: Floats) -> Floats:
         return stats[:, WEIGHT] if self.is_regression else stats @ self.class_mass
@@ -70,7 +80,7 @@ class Objective:
         return stats[:, MEAN] if self.is_regression else stats[:, -1] * self.class_mass[-1] / self.mass(stats)
 
     def is_mixed(self, stats: Floats) -> Any:
-        return stats[:, SQUARES] > 0 if self.is_regression else (stats > 0) @ np.ones(stats.shape[1]) > 1
+        return stats[:, SQUARES] > 0 if self.is_regression else (stats > 0) @ self._ones > 1
 
     def is_lopsided(self, totals: Floats) -> bool:
         """Whether one class so outweighs the rest that errors say little about how well risk is ranked."""

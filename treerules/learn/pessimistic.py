@@ -3,7 +3,10 @@
 import math
 from statistics import NormalDist
 
+from typing import NamedTuple
+
 import numpy as np
+from numpy.typing import NDArray
 
 from treerules.learn.lists import LIGHT_SHARE, label_array
 from treerules.learn.objective import Objective
@@ -11,13 +14,43 @@ from treerules.learn.shaping import cheapest, rebuilt
 from treerules.model.schema import Floats, Ints
 from treerules.model.table import Dataset
 from treerules.model.tree import Tree
-from treerules.parallel import inlined, kernel
+from treerules.parallel import inlined, kernel, leaf_kernel
 
 # The simpler tree wins when its estimated errors are no more than this above the other's.
 _MARGIN = 0.1
 
+# Class masses, losses, the confidence, and its normal quantile.
 Scoring = tuple[Floats, Floats, float, float]
-Tests = tuple[Ints, Floats, Ints, Ints, Ints, Ints, Ints]
+
+
+class _Tests(NamedTuple):
+    """A tree's own arrays, and the rows that walk it. A node's test is that of node `test_of[node]`."""
+
+    column: Ints
+    threshold: Floats
+    missing: Ints
+    route_start: Ints
+    routes: Ints
+    first_child: Ints
+    n_children: Ints
+    test_of: Ints
+    matrix: Floats
+    y: NDArray[np.number]
+    weights: Floats
+    spread: bool
+
+
+class _Tallies(NamedTuple):
+    """By node. `portion` is its share of its parent's known rows; the rest is room to work in."""
+
+    counts: Floats
+    estimate: Floats
+    portion: Floats
+    trial: Floats
+    trial_of: Ints
+    nodes: Ints
+    shares: Floats
+    touched: Ints
 
 
 def prune_pessimistic(
@@ -28,15 +61,26 @@ def prune_pessimistic(
     scoring = (objective.class_mass, objective.losses, confidence, NormalDist().inv_cdf(1 - confidence))
     if data is None or tree.n_nodes == 1:
         return cheapest(tree, _estimates(tree.counts, scoring), margin=_MARGIN)
-    used, column = np.unique(np.maximum(tree.column, tree.column[0] * (tree.column < 0)), return_inverse=True)
-    matrix = np.column_stack([data.table.values[position] for position in used]).astype(
-        np.float64, copy=False
-    )
+    column, matrix = tree.column, data.table.matrix
+    if matrix is None:
+        used = np.unique(column[column >= 0])
+        column, matrix = (
+            np.searchsorted(used, column),
+            np.column_stack([data.table.values[place] for place in used]),
+        )
+    n_nodes, n_rows = tree.n_nodes, len(matrix)
     links = (tree.missing, tree.route_start, tree.routes, tree.first_child, tree.n_children)
-    tests = (column, tree.threshold, *(values.astype(np.int64) for values in links))
-    weights = np.ones(len(matrix)) if data.weights is None else np.array(data.weights, np.float64)
+    test_of = np.where(tree.column >= 0, np.arange(n_nodes), -1)
+    weights = np.ones(n_rows) if data.weights is None else np.array(data.weights, np.float64)
     y = label_array(data.y, len(objective.class_mass))
-    return rebuilt(tree, _raise_subtrees(tests, matrix, y, weights, spread, scoring))  # type: ignore[arg-type]
+    tests = _Tests(column, tree.threshold, *links, test_of, matrix, y, weights, spread)
+    counts, trial = np.zeros((2, *tree.counts.shape))
+    estimate, portion, shares = np.zeros((3, n_nodes))
+    trial_of, nodes, touched = np.full((3, n_nodes), -1)
+    _raise_subtrees(
+        tests, _Tallies(counts, estimate, portion, trial, trial_of, nodes, shares, touched), scoring
+    )
+    return rebuilt(tree, test_of)
 
 
 @inlined
@@ -48,7 +92,7 @@ def _upper_limit(mass: float, errors: float, z: float) -> float:
     return (rate * mass + z * z / 2 + spread * mass) / (1 + z * z / mass)
 
 
-@kernel
+@leaf_kernel
 def _estimate(counts: Floats, node: int, scoring: Scoring) -> float:
     """A leaf's estimated errors. Below one error the normal approximation fails, so it is interpolated."""
     class_mass, losses, confidence, z = scoring
@@ -76,139 +120,167 @@ def _estimates(counts: Floats, scoring: Scoring) -> Floats:
 
 
 @inlined
-def _branch(tests: Tests, test: int, matrix: Floats, row: int, share: float, spread: bool) -> int:
+def _child(tests: _Tests, test: int, row: int, share: float) -> int:
     """The child that a piece of a row goes to, or -1 if it is divided among all."""
-    column, threshold, missing, route_start, routes, first_child, _ = tests
-    value = matrix[row, column[test]]
+    at = np.uint64(test)
+    value, first = tests.matrix[np.uint64(row), np.uint64(tests.column[at])], int(tests.first_child[at])
     if value != value:
-        return -1 if spread and share >= LIGHT_SHARE else int(first_child[test] + missing[test])
-    if route_start[test] >= 0:
-        return int(first_child[test] + routes[route_start[test] + int(value)])
-    return int(first_child[test] + (value > threshold[test]))
+        return -1 if tests.spread and share >= LIGHT_SHARE else first + int(tests.missing[at])
+    if tests.route_start[at] >= 0:
+        return first + int(tests.routes[tests.route_start[at] + int(value)])
+    return first + int(value > tests.threshold[at])
 
 
 @kernel
-def _raise_subtrees(
-    tests: Tests, matrix: Floats, y: Ints, weights: Floats, spread: bool, scoring: Scoring
-) -> Ints:
-    """For each node, the node whose test it ends up with, or -1 for a leaf.
+def _raise_subtrees(tests: _Tests, tallies: _Tallies, scoring: Scoring) -> None:
+    """Prune by changing `test_of`, in which -1 is a leaf.
 
     After its children, each node becomes the best of itself, a leaf, and its largest child given all its
     rows; in the last case it is pruned afresh. The pieces of rows in the nodes under way form one stack.
     """
-    first_child, n_children = tests[5], tests[6]
-    n_nodes, n_classes = len(n_children), len(scoring[0])
-    test_of = np.empty(n_nodes, np.int64)
-    for node in range(n_nodes):
-        test_of[node] = node if n_children[node] else -1
-    counts, trial = np.zeros((n_nodes, n_classes)), np.zeros((n_nodes, n_classes))
-    estimate, portion, cursor = np.zeros(n_nodes), np.zeros(n_nodes), np.zeros(n_nodes, np.int64)
-    walk_node, walk_share, touched = (
-        np.empty(n_nodes, np.int64),
-        np.empty(n_nodes),
-        np.empty(n_nodes, np.int64),
-    )
-    seen = np.zeros(n_nodes, np.bool_)
-    rows, shares = np.arange(len(y)), np.ones(len(y))
-    frames = np.zeros((n_nodes + 1, 4), np.int64)
-    frames[0, 2], n_frames = len(y), 1
-
-    while n_frames:
-        n_frames -= 1
-        node, start, stop, returning = (
-            frames[n_frames, 0],
-            frames[n_frames, 1],
-            frames[n_frames, 2],
-            frames[n_frames, 3],
-        )
-        test = test_of[node]
-        first, last = first_child[test], first_child[test] + n_children[test]
-
+    test_of, estimate, portion, n_rows = tests.test_of, tallies.estimate, tallies.portion, len(tests.y)
+    pieces = (np.arange(n_rows), np.ones(n_rows), np.empty(n_rows, np.int64))
+    frames, n_trials = [(0, 0, n_rows, False)], 0
+    while frames:
+        node, start, stop, returning = frames.pop()
+        first = tests.first_child[test_of[node]]
+        last = first + tests.n_children[test_of[node]]
         if not returning:
-            counts[node] = 0.0
-            for piece in range(start, stop):
-                counts[node, y[rows[piece]]] += shares[piece] * weights[rows[piece]]
-            estimate[node] = _estimate(counts, node, scoring)
-            if test < 0:
+            n_pieces = _count(tests, tallies, node, start, stop, *pieces)
+            estimate[node] = _estimate(tallies.counts, node, scoring)
+            if test_of[node] < 0:
                 continue
-            frames[n_frames, 3] = 1
-            n_frames += 1
-            n_divided, known = 0, 0.0
-            portion[first:last], cursor[first:last] = 0.0, 0
-            for piece in range(start, stop):
-                child = _branch(tests, test, matrix, rows[piece], shares[piece], spread)
-                n_divided += child < 0
-                if child >= 0:
-                    cursor[child] += 1
-                    portion[child] += shares[piece] * weights[rows[piece]]
-                    known += shares[piece] * weights[rows[piece]]
-            top = stop
-            for child in range(first, last):
-                portion[child] = portion[child] / known if known else 1 / (last - first)
-                frames[n_frames, 0], frames[n_frames, 1], frames[n_frames, 3] = child, top, 0
-                cursor[child], top = top, top + cursor[child] + n_divided
-                frames[n_frames, 2] = top
-                n_frames += 1
-            if top > len(rows):
-                old_rows, old_shares, rows, shares = (
-                    rows,
-                    shares,
-                    np.empty(2 * top, np.int64),
-                    np.empty(2 * top),
+            if stop + n_pieces > len(pieces[0]):
+                pieces = (
+                    _longer(pieces[0], n_pieces),
+                    _longer(pieces[1], n_pieces),
+                    _longer(pieces[2], n_pieces),
                 )
-                for piece in range(stop):
-                    rows[piece], shares[piece] = old_rows[piece], old_shares[piece]
-            for piece in range(start, stop):
-                only = _branch(tests, test, matrix, rows[piece], shares[piece], spread)
-                for child in range(first if only < 0 else only, last if only < 0 else only + 1):
-                    rows[cursor[child]] = rows[piece]
-                    shares[cursor[child]] = shares[piece] * (portion[child] if only < 0 else 1.0)
-                    cursor[child] += 1
+            _deal(tallies, first, last, start, stop, *pieces)
+            frames.append((node, start, stop, True))
+            for child in range(first, last):
+                frames.append(
+                    (child, stop if child == first else tallies.nodes[child - 1], tallies.nodes[child], False)
+                )
             continue
 
         as_tree, largest = 0.0, first
         for child in range(first, last):
             as_tree += estimate[child]
             largest = child if portion[child] >= portion[largest] - 1e-9 else largest
-
-        # Only the rows of the other children need to walk down the largest: its own are already counted.
-        n_touched = 0
-        for piece in range(start, stop):
-            row = rows[piece]
-            only = _branch(tests, test, matrix, row, shares[piece], spread)
-            walk_node[0], walk_share[0] = largest, shares[piece] * (1 - portion[largest] if only < 0 else 1.0)
-            n_walking = int(only != largest)
-            while n_walking:
-                n_walking -= 1
-                at, share = walk_node[n_walking], walk_share[n_walking]
-                while test_of[at] >= 0:
-                    child = _branch(tests, test_of[at], matrix, row, share, spread)
-                    if child < 0:
-                        break
-                    at = child
-                if test_of[at] >= 0:
-                    for child in range(
-                        first_child[test_of[at]], first_child[test_of[at]] + n_children[test_of[at]]
-                    ):
-                        walk_node[n_walking], walk_share[n_walking] = child, share * portion[child]
-                        n_walking += 1
-                    continue
-                if not seen[at]:
-                    seen[at], touched[n_touched] = True, at
-                    n_touched += 1
-                    for label in range(n_classes):
-                        trial[at, label] = counts[at, label]
-                trial[at, y[row]] += share * weights[row]
-        as_largest = estimate[largest]
-        for leaf in touched[:n_touched]:
-            as_largest += _estimate(trial, leaf, scoring) - estimate[leaf]
-            seen[leaf] = False
-
+        n_trials += 1
+        as_largest = _estimate_raised(tests, tallies, scoring, largest, n_trials, start, stop, *pieces)
         if estimate[node] <= min(as_tree, as_largest) + _MARGIN:
             test_of[node] = -1
         elif as_largest <= as_tree + _MARGIN:
-            test_of[node], frames[n_frames, 3] = test_of[largest], 0
-            n_frames += 1
+            test_of[node] = test_of[largest]
+            frames.append((node, start, stop, False))
         else:
             estimate[node] = as_tree
-    return test_of
+
+
+@kernel
+def _longer(values: NDArray[np.number], extra: int) -> NDArray[np.number]:
+    longer = np.empty(2 * len(values) + extra, values.dtype)
+    for position in range(len(values)):
+        longer[position] = values[position]
+    return longer
+
+
+@leaf_kernel
+def _count(
+    tests: _Tests, tallies: _Tallies, node: int, start: int, stop: int, rows: Ints, shares: Floats, goes: Ints
+) -> int:
+    """Count a node's pieces, and note where each `goes`. Returns how many its children get in all.
+
+    Each child's portion is set, and `tallies.nodes` says where on the stack its pieces will begin.
+    """
+    test, counts, portion, places = tests.test_of[node], tallies.counts, tallies.portion, tallies.nodes
+    first = tests.first_child[test]
+    last = first + tests.n_children[test] * (test >= 0)
+    for label in range(counts.shape[1]):
+        counts[node, label] = 0.0
+    for child in range(first, last):
+        portion[child], places[child] = 0.0, 0
+    known, n_divided = 0.0, 0
+    for piece in range(np.uint64(start), np.uint64(stop)):
+        row = np.uint64(rows[piece])
+        weight = shares[piece] * tests.weights[row]
+        counts[np.uint64(node), tests.y[row]] += weight
+        goes[piece] = child = _child(tests, test, rows[piece], shares[piece]) if test >= 0 else -1
+        n_divided += child < 0
+        if child >= 0:
+            places[np.uint64(child)] += 1
+            portion[np.uint64(child)] += weight
+            known += weight
+    top = stop
+    for child in range(first, last):
+        portion[child] = portion[child] / known if known else 1 / (last - first)
+        places[child], top = top, top + places[child] + n_divided
+    return top - stop
+
+
+@leaf_kernel
+def _deal(
+    tallies: _Tallies, first: int, last: int, start: int, stop: int, rows: Ints, shares: Floats, goes: Ints
+) -> None:
+    """Put the children's pieces on the stack. `tallies.nodes` then says where those of each end."""
+    for piece in range(np.uint64(start), np.uint64(stop)):
+        only = goes[piece]
+        for child in range(np.uint64(first if only < 0 else only), np.uint64(last if only < 0 else only + 1)):
+            place = np.uint64(tallies.nodes[child])
+            rows[place], shares[place] = (
+                rows[piece],
+                shares[piece] * (tallies.portion[child] if only < 0 else 1.0),
+            )
+            tallies.nodes[child] += 1
+
+
+@leaf_kernel
+def _estimate_raised(
+    tests: _Tests,
+    tallies: _Tallies,
+    scoring: Scoring,
+    largest: int,
+    number: int,
+    start: int,
+    stop: int,
+    rows: Ints,
+    shares: Floats,
+    goes: Ints,
+) -> float:
+    """The estimated errors of the child `largest` if it had its siblings' pieces too. Only those need to walk."""
+    test_of, trial, n_touched = tests.test_of, tallies.trial, 0
+    for piece in range(start, stop):
+        row, n_walking = rows[piece], np.int64(goes[piece] != largest)
+        tallies.nodes[0] = largest
+        tallies.shares[0] = shares[piece] * (1 - tallies.portion[largest] if goes[piece] < 0 else 1.0)
+        while n_walking:
+            n_walking -= 1
+            at, share = tallies.nodes[n_walking], tallies.shares[n_walking]
+            while test_of[at] >= 0:
+                child = _child(tests, test_of[at], row, share)
+                if child < 0:
+                    break
+                at = child
+            if test_of[at] >= 0:
+                first = tests.first_child[test_of[at]]
+                for child in range(first, first + tests.n_children[test_of[at]]):
+                    tallies.nodes[n_walking], tallies.shares[n_walking] = (
+                        child,
+                        share * tallies.portion[child],
+                    )
+                    n_walking += 1
+                continue
+            if tallies.trial_of[at] != number:
+                tallies.trial_of[at], tallies.touched[n_touched] = number, at
+                n_touched += 1
+                for label in range(trial.shape[1]):
+                    trial[at, label] = tallies.counts[at, label]
+            trial[at, tests.y[row]] += share * tests.weights[row]
+    total = float(tallies.estimate[largest])
+    for position in range(n_touched):
+        total += (
+            _estimate(trial, tallies.touched[position], scoring) - tallies.estimate[tallies.touched[position]]
+        )
+    return total

@@ -11,6 +11,7 @@ from treerules.learn.criteria import (
     Search,
     branch_mean,
     contribution,
+    joint_purity,
     n_log_n,
     purity,
     term,
@@ -19,7 +20,7 @@ from treerules.learn.criteria import (
 )
 from treerules.learn.lists import KEY_SHIFT, MISSING_KEY, ROW_MASK, Words
 from treerules.model.schema import Floats, Ints
-from treerules.parallel import kernel
+from treerules.parallel import kernel, leaf_kernel
 
 # With three or more classes, every subset is tried up to this many categories in a node. Past it, the
 # categories are put in order of each class's rate. With two classes or a number, that order is exact.
@@ -102,7 +103,7 @@ def search_categories(
                 routes[route_start[node] + np.int64(keys[group])] = branch[group]
 
 
-@kernel
+@leaf_kernel
 def _each_its_own(
     groups: Floats, n_groups: int, search: Search, limits: tuple[float, float, float, float], branch: Ints
 ) -> tuple[float, int, float]:
@@ -144,7 +145,7 @@ def _each_its_own(
     return (best if n_large >= 2 else NO_GAIN), n_branches, sizes
 
 
-@kernel
+@leaf_kernel
 def _best_subset(
     groups: Floats,
     n_groups: int,
@@ -187,8 +188,7 @@ def _best_subset(
                 left_terms += term(criterion, left[slot], table)
                 right_terms += term(criterion, total[slot] - left[slot], table)
             left_mass, right_mass = left[_MASS], total[_MASS] - left[_MASS]
-            score = purity(criterion, left_terms, left_mass, table)
-            score += purity(criterion, right_terms, right_mass, table)
+            score = joint_purity(criterion, left_terms, left_mass, right_terms, right_mass, table)
             if (
                 score > best + tie
                 and min(left_mass, right_mass) > 0
@@ -196,7 +196,7 @@ def _best_subset(
                 and within_bounds(
                     branch_mean(criterion, left[n_sums - 1], left_mass, mean),
                     branch_mean(criterion, total[n_sums - 1] - left[n_sums - 1], right_mass, mean),
-                    0,
+                    0.0,
                     low,
                     high,
                 )
@@ -213,7 +213,7 @@ def _best_subset(
     return best, sizes
 
 
-@kernel
+@leaf_kernel
 def _gray_code(moves: Ints, n_moves: int) -> None:
     """Moves that visit every subset once."""
     for move in range(n_moves):
@@ -223,7 +223,7 @@ def _gray_code(moves: Ints, n_moves: int) -> None:
         moves[move] = group
 
 
-@kernel
+@leaf_kernel
 def _sort_by(rates: Floats, n_groups: int, order: Ints) -> None:
     """Shell sort: Numba's own `argsort` allocates, and takes seconds to compile."""
     for group in range(n_groups):

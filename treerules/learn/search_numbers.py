@@ -15,6 +15,7 @@ from treerules.learn.criteria import (
     Search,
     branch_mean,
     contribution,
+    joint_purity,
     n_log_n,
     purity,
     term,
@@ -23,9 +24,15 @@ from treerules.learn.criteria import (
 )
 from treerules.learn.lists import KEY_SHIFT, MISSING_KEY, ROW_MASK, Words
 from treerules.model.schema import Floats, Ints
-from treerules.parallel import kernel
+from treerules.parallel import inlined, kernel, leaf_kernel
 
 _ONE = np.uint64(1)
+_ABSENT, _TOTAL, _LEFT = range(3)
+
+
+def compiled_for(search: Search) -> tuple[int, ...]:
+    """The criterion as a tuple's length. That is part of its type, so each gets a scan free of the others."""
+    return (0,) * search.criterion
 
 
 @kernel
@@ -39,30 +46,33 @@ def search_numbers(
     nodes: Nodes,
     search: Search,
     found: Candidates,
+    scoring: tuple[int, ...],
 ) -> None:
     """Fill the rows of `found` for `columns`.
 
     Missing values are tried on the right, which includes alone on the right, and then on the left.
     Of equal gains, the first tried wins.
     """
-    criterion, table, n_sums = search.criterion, search.n_log_n, nodes.sums.shape[1]
-    absent, total, left = np.empty(n_sums), np.empty(n_sums), np.empty(n_sums)
+    criterion, table, n_sums = len(scoring), search.n_log_n, nodes.sums.shape[1]
+    # The sums of the missing rows, of all that are searched, and of those on the left.
+    sums = np.empty((3, n_sums))
+    scores = np.empty(starts[:, -1].max())
     for column in columns:
         words = entries[column]
         for node in range(len(nodes.mass)):
             start, stop = starts[column, node], starts[column, node + 1]
             if words[start] >> KEY_SHIFT == words[stop - 1] >> KEY_SHIFT:
                 continue
-            mean, tie, low, high = nodes.mean[node], nodes.tie[node], nodes.low[node], nodes.high[node]
+            mean, tie = nodes.mean[node], nodes.tie[node]
 
             end, absent_mass, absent_weight = stop, 0.0, 0.0
             for slot in range(n_sums):
-                absent[slot] = 0.0
+                sums[_ABSENT, slot] = 0.0
             while words[end - 1] >> KEY_SHIFT == MISSING_KEY:
                 end -= 1
                 row = words[end] & ROW_MASK
                 slot, amount = contribution(criterion, y, row, weight_of(masses, row), mean)
-                absent[slot] += amount
+                sums[_ABSENT, slot] += amount
                 absent_mass += weight_of(masses, row)
                 absent_weight += weight_of(weights, row)
 
@@ -71,79 +81,108 @@ def search_numbers(
             weight = nodes.weight[node] - search.spread * absent_weight
             terms = 0.0
             for slot in range(n_sums):
-                total[slot] = nodes.sums[node, slot] - search.spread * absent[slot]
-                terms += term(criterion, total[slot], table)
+                sums[_TOTAL, slot] = nodes.sums[node, slot] - search.spread * sums[_ABSENT, slot]
+                terms += term(criterion, sums[_TOTAL, slot], table)
             least = (
                 max(search.min_leaf, search.min_two, min(25.0, 0.1 * weight / n_sums) * search.c45) - SLACK
             )
+            bounds = (mean, nodes.low[node], nodes.high[node], float(search.direction[column]))
 
-            bar, best, cut, side, cut_mass, n_cuts = NO_GAIN, NO_GAIN, 0, -1, 0.0, 0
+            best, cut, side, n_cuts = NO_GAIN, 0, -1, 0
             for on_left in range(1 + places_missing):
-                left_mass, left_weight = on_left * absent_mass, on_left * absent_weight
-                left_terms = right_terms = 0.0
                 for slot in range(n_sums):
-                    left[slot] = on_left * absent[slot]
-                    left_terms += term(criterion, left[slot], table)
-                    right_terms += term(criterion, total[slot] - left[slot], table)
-                left_sum, whole_sum = left[n_sums - 1], total[n_sums - 1]
-                last = end if places_missing and not on_left else end - 1
+                    sums[_LEFT, slot] = on_left * sums[_ABSENT, slot]
+                on_right = places_missing and not on_left
+                n_left = _n_needed(words, start, 1, end - start, weights, least - on_left * absent_weight)
+                n_right = _n_needed(
+                    words, end - 1, -1, end - start, weights, least - on_right * absent_weight
+                )
+                first, last = start + max(n_left, 1), end - max(n_right, 1 - on_right)
+                span, sizes = (start, first - 1, last), (on_left * absent_mass, mass)
+                top, n_cuts = _scan(scoring, words, span, y, masses, sums, sizes, bounds, table, scores)
+                if top > best + tie:
+                    best, cut, side = top, first, 1 - on_left if places_missing else -1
+                    while scores[np.uint64(cut - 1)] < top - tie:
+                        cut += 1
 
-                for position in range(np.uint64(start), np.uint64(last)):
-                    word = words[position]
-                    row = word & ROW_MASK
-                    row_mass = weight_of(masses, row)
-                    left_mass += row_mass
-                    left_weight += weight_of(weights, row)
-                    right_mass = mass - left_mass
-                    changes = (word ^ words[position + _ONE]) > ROW_MASK
-                    # Comparing by cross-multiplication keeps divisions, and all but one rare jump, out of the loop.
-                    if criterion == SQUARED_ERROR:
-                        left_sum += row_mass * (y[row] - mean)
-                        left_terms, right_terms = left_sum**2, (whole_sum - left_sum) ** 2
-                    else:
-                        label = np.uint64(y[row])
-                        before, rest = left[label], total[label] - left[label]
-                        left[label] = before + row_mass
-                        left_terms += term(criterion, before + row_mass, table) - term(
-                            criterion, before, table
-                        )
-                        right_terms += term(criterion, rest - row_mass, table) - term(criterion, rest, table)
-                    if criterion == ENTROPY:
-                        n_cuts += changes & (left_weight >= least) & (weight - left_weight >= least)
-                        sizes = n_log_n(left_mass, table) + n_log_n(right_mass, table)
-                        better = left_terms + right_terms - sizes > bar
-                    else:
-                        better = (
-                            left_terms * right_mass + right_terms * left_mass > bar * left_mass * right_mass
-                        )
-                    if (
-                        not (better & changes)
-                        or min(left_weight, weight - left_weight) < least
-                        or right_mass <= 0
-                    ):
-                        continue
-                    last_sum = left_sum if criterion == SQUARED_ERROR else left[n_sums - 1]
-                    if within_bounds(
-                        branch_mean(criterion, last_sum, left_mass, mean),
-                        branch_mean(criterion, whole_sum - last_sum, right_mass, mean),
-                        search.direction[column] * (np.int64(position) + 1 < end),
-                        low,
-                        high,
-                    ):
-                        best = purity(criterion, left_terms, left_mass, table)
-                        best += purity(criterion, right_terms, right_mass, table)
-                        bar, cut, cut_mass = best + tie, np.int64(position) + 1, left_mass
-                        side = 1 - on_left if places_missing else -1
-
-            if best == NO_GAIN:
+            gain = best - purity(criterion, terms, mass, table) - search.c45 * math.log2(max(n_cuts, 1))
+            if best == NO_GAIN or (search.c45 and gain <= tie):
                 continue
-            gain = best - purity(criterion, terms, mass, table)
-            if search.c45:
-                gain -= math.log2(n_cuts)
-                if gain <= tie:
-                    continue
             found.gain[column, node], found.cut[column, node], found.missing[column, node] = gain, cut, side
             if criterion == ENTROPY:
-                parts = n_log_n(cut_mass, table) + n_log_n(mass - cut_mass, table)
+                left_mass = (side == 0) * absent_mass + (cut - start if masses is None else 0)
+                for position in range(start, start if masses is None else cut):
+                    left_mass += weight_of(masses, words[position] & ROW_MASK)
+                parts = n_log_n(left_mass, table) + n_log_n(mass - left_mass, table)
                 parts += n_log_n(nodes.mass[node] - mass, table)
                 found.information[column, node] = n_log_n(nodes.mass[node], table) - parts
+
+
+@inlined
+def _n_needed(words: Words, start: int, step: int, most: int, weights: Floats | None, least: float) -> int:
+    """How many entries, from `start` in steps of `step`, it takes to weigh `least`; past `most` if too many."""
+    n_taken = 0
+    while least > 0 and n_taken < most:
+        least -= weight_of(weights, words[start + step * n_taken] & ROW_MASK)
+        n_taken += 1
+    return n_taken + (least > 0)
+
+
+@leaf_kernel
+def _scan(
+    scoring: tuple[int, ...],
+    words: Words,
+    span: tuple[int, int, int],
+    y: NDArray[np.number],
+    masses: Floats | None,
+    sums: Floats,
+    sizes: tuple[float, float],
+    bounds: tuple[float, float, float, float],
+    table: Floats,
+    scores: Floats,
+) -> tuple[float, int]:
+    """Move entries to the left one by one, and write the purity after each into `scores`.
+
+    `span` gives the first entry to move, the first after which a cut is allowed, and where to stop.
+    Returns the highest purity and the number of cuts. Keeping the best position here instead would take
+    a jump that no processor can predict.
+    """
+    criterion, last = len(scoring), sums.shape[1] - 1
+    (left_mass, mass), (mean, low, high, direction) = sizes, bounds
+    bounded = direction != 0 or low > -math.inf or high < math.inf
+    left_sum, left_terms, right_terms = sums[_LEFT, last], 0.0, 0.0
+    for slot in range(last + 1):
+        left_terms += term(criterion, sums[_LEFT, slot], table)
+        right_terms += term(criterion, sums[_TOTAL, slot] - sums[_LEFT, slot], table)
+
+    top, n_cuts = NO_GAIN, 0
+    for position in range(np.uint64(span[0]), np.uint64(max(span[2], 0))):
+        word, following = words[position], words[position + _ONE]
+        row = word & ROW_MASK
+        row_mass = weight_of(masses, row)
+        left_mass += row_mass
+        right_mass = mass - left_mass
+        if criterion == SQUARED_ERROR:
+            # Distances from the node's mean add up to 0, so the right's sum is minus the left's.
+            left_sum += row_mass * (y[row] - mean)
+            score = left_sum * left_sum * mass / (left_mass * right_mass)
+        else:
+            label = np.uint64(y[row])
+            before, rest = sums[_LEFT, label], sums[_TOTAL, label] - sums[_LEFT, label]
+            sums[_LEFT, label] = before + row_mass
+            left_terms += term(criterion, before + row_mass, table) - term(criterion, before, table)
+            right_terms += term(criterion, rest - row_mass, table) - term(criterion, rest, table)
+            score = joint_purity(criterion, left_terms, left_mass, right_terms, right_mass, table)
+
+        allowed = ((word ^ following) > ROW_MASK) & (np.int64(position) >= span[1])
+        n_cuts += allowed
+        if bounded:
+            left_sum = left_sum if criterion == SQUARED_ERROR else sums[_LEFT, last]
+            left_mean = branch_mean(criterion, left_sum, left_mass, mean)
+            right_mean = branch_mean(criterion, sums[_TOTAL, last] - left_sum, right_mass, mean)
+            parts_values = following >> KEY_SHIFT != MISSING_KEY
+            allowed &= within_bounds(left_mean, right_mean, direction * parts_values, low, high)
+        score = score if allowed & (masses is None or right_mass > 0) else NO_GAIN
+        scores[position] = score
+        top = score if score > top else top
+    return top, n_cuts

@@ -82,8 +82,8 @@ def child_bounds(
 
     Under a test of a constrained column, the two sides may not pass the midpoint of their own means.
     """
-    low, high = np.repeat(low, n_children), np.repeat(high, n_children)
-    if objective.direction.any():
+    low, high = low.repeat(n_children), high.repeat(n_children)
+    if objective.is_constrained:
         direction = objective.direction[column] * (tests_value & (n_children > 0))
         first, direction = (n_children.cumsum() - n_children)[direction != 0], direction[direction != 0]
         mean = objective.mean(stats)

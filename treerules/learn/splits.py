@@ -1,5 +1,6 @@
 """Choosing one split for each open node, and counting its children."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
@@ -21,14 +22,17 @@ from treerules.learn.criteria import (
 from treerules.learn.lists import KEY_SHIFT, MISSING_KEY, ROW_MASK, Lists, Words
 from treerules.learn.objective import MEAN, SQUARES, WEIGHT, Objective
 from treerules.learn.search_categories import search_categories
-from treerules.learn.search_numbers import search_numbers
+from treerules.learn.search_numbers import compiled_for, search_numbers
 from treerules.model.schema import Flags, Floats, Ints, Schema
-from treerules.parallel import in_parts, kernel
+from treerules.parallel import in_parts, kernel, leaf_kernel
 
 # The branch of a row that is divided among all the children.
 SPREAD = -1
 _MAX_TABLE = 1 << 21
 _NONE = np.zeros(0, np.int64)
+
+# By node: column, first child, number of children, cut, missing branch and route start; then the routes.
+Tests = tuple[Ints, Ints, Ints, Ints, Ints, Ints, Ints]
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,20 +100,19 @@ class Splitter:
         self._unit = 2.0 if criterion == SQUARED_ERROR and not objective.is_regression else 1.0
         ordered = np.array([column.kind.is_ordered for column in schema.columns])
         self._numbers, self._categories = np.flatnonzero(ordered), np.flatnonzero(~ordered)
-        # The last item serves column -1.
-        self._n_routes = np.append(~ordered * [len(column.categories) + 1 for column in schema.columns], 0)
+        self._n_routes = ~ordered * [len(column.categories) + 1 for column in schema.columns]
+        self._max_groups = int(self._n_routes.max())
         # C4.5 leaves a column with very many categories out of the average gain, unless all are such.
-        averaged = self._n_routes[:-1] - 1 < 0.3 * total_weight
-        self._averaged = (averaged | ~averaged.any())[:, None]
+        averaged = self._n_routes - 1 < 0.3 * total_weight
+        self._averaged = averaged | ~averaged.any()
         self._width = 3 if objective.is_regression else len(schema.classes)
         self._masses: tuple[object, Floats | None] = (None, None)
 
     def root_stats(self, lists: Lists) -> Floats:
         """The statistics of the nodes of `lists`, from a split that puts all rows in one child."""
         zero = np.zeros(lists.n_nodes, np.int64)
-        return self._assign(lists, zero, zero + 1, lists.starts[0, 1:].copy(), zero, zero - 1, _NONE, False)[
-            0
-        ]
+        tests = (zero, np.arange(len(zero)), zero + 1, lists.starts[0, 1:].copy(), zero, zero - 1, _NONE)
+        return self._assign(lists, tests, len(zero), False)[0]
 
     def nodes(self, stats: Floats, low: Floats, high: Floats) -> Nodes:
         objective = self.objective
@@ -122,9 +125,7 @@ class Splitter:
     def candidates(self, lists: Lists, nodes: Nodes) -> Candidates:
         """Every column's best split of every node."""
         shape = (len(lists.entries), lists.n_nodes)
-        found = Candidates(
-            np.full(shape, NO_GAIN), np.ones(shape), np.zeros(shape, np.int64), np.zeros(shape, np.int64)
-        )
+        found = Candidates(np.full(shape, NO_GAIN), np.empty(shape), *np.empty((2, *shape), np.int64))
         given = (*self._rows(lists), nodes, self.search, found)
         n_lanes = min(shape[0], 64)
 
@@ -134,46 +135,28 @@ class Splitter:
                 for columns in (self._numbers, self._categories)
             )
             if len(numbers):
-                search_numbers(numbers, *given)
+                search_numbers(numbers, *given, compiled_for(self.search))
             if len(categories):
-                search_categories(categories, *given, self._n_routes.max(), _NONE, _NONE, _NONE)
+                search_categories(categories, *given, self._max_groups, _NONE, _NONE, _NONE)
 
         in_parts(search, n_lanes, shape[0] * int(lists.starts[0, -1]))
         return found
 
-    def choose(self, found: Candidates, nodes: Nodes, min_gain: Floats) -> Ints:
-        """Each node's column, or -1. Ties go to the earlier column."""
-        merit, tie = found.gain, nodes.tie
-        valid = merit > NO_GAIN
-        if self.search.c45:
-            counted = valid & self._averaged
-            n_counted = counted.sum(axis=0)
-            average = np.where(counted, merit, 0).sum(axis=0) / np.maximum(n_counted, 1)
-            valid &= (merit >= average - 1e-3 * nodes.mass) & (merit > tie) & (n_counted > 0)
-            merit, tie = np.where(valid, merit / found.information, NO_GAIN), np.asarray(1e-9)
-        column = (merit >= merit.max(axis=0) - tie).argmax(axis=0)
-        chosen = (column, np.arange(len(column)))
-        return np.where(
-            valid[chosen] & ((found.gain[chosen] + nodes.tie) * self._unit >= min_gain), column, -1
-        )
-
-    def split(self, lists: Lists, nodes: Nodes, found: Candidates, column: Ints) -> Splits:
-        """Make each node's split on its `column`, and write each row's branch into `lists`."""
-        chosen = (column, np.arange(len(column)))
-        cut, missing, n_routes = found.cut[chosen], found.missing[chosen], self._n_routes[column]
-        by_category = n_routes > 0
-        n_children = np.where(by_category, cut, 2) * (column >= 0)
-        route_start = np.where(by_category, n_routes.cumsum() - n_routes, -1)
-        routes = np.full(n_routes.sum(), -1)
+    def split(self, lists: Lists, nodes: Nodes, found: Candidates, min_gain: Floats) -> Splits:
+        """Make each node's best split if it gains `min_gain`, and write each row's branch into `lists`."""
+        chosen, gain, entries = np.empty((7, lists.n_nodes), np.int64), np.empty(lists.n_nodes), lists.entries
+        sides = np.empty((2, lists.n_nodes), np.uint64)
+        _choose(found, nodes, min_gain, self._unit, self.search.c45, self._averaged, gain, chosen[0])
+        n_items = _describe(found, entries, self._n_routes, chosen, sides)
+        column, n_children, first_child, cut, missing, n_routes, route_start = chosen
+        routes = np.full(n_items[1], -1) if n_items[1] else _NONE
         if len(routes):
             given = (*self._rows(lists), nodes, self.search, found)
-            search_categories(self._categories, *given, self._n_routes.max(), column, route_start, routes)
+            search_categories(self._categories, *given, self._max_groups, column, route_start, routes)
         spread = self.search.spread and len(lists.light) > 0
-        children = self._assign(lists, column, n_children, cut, missing, route_start, routes, spread)
-        cut = cut * ~by_category
-        below, above = lists.entries[column, cut - 1], lists.entries[column, cut]
-        gain = found.gain[chosen] * self._unit
-        return Splits(column, gain, n_children, below, above, missing, n_routes, routes, *children)
+        tests = (column, first_child, n_children, cut, missing, route_start, routes)
+        children = self._assign(lists, tests, n_items[0], spread)
+        return Splits(column, gain, n_children, sides[0], sides[1], missing, n_routes, routes, *children)
 
     def _rows(self, lists: Lists) -> tuple[Words, Ints, NDArray[np.number], Floats | None, Floats | None]:
         if self._masses[0] is not lists.y:
@@ -184,34 +167,79 @@ class Splitter:
         return lists.entries, lists.starts, lists.y, lists.weights, self._masses[1]
 
     def _assign(
-        self,
-        lists: Lists,
-        column: Ints,
-        n_children: Ints,
-        cut: Ints,
-        missing: Ints,
-        route_start: Ints,
-        routes: Ints,
-        spread: bool,
+        self, lists: Lists, tests: Tests, n_children: int, spread: bool
     ) -> tuple[Floats, Ints, Floats]:
-        ends = np.append(0, n_children.cumsum())
-        children = (np.zeros((ends[-1], self._width)), np.zeros(ends[-1], np.int64), np.zeros(ends[-1]))
+        children = (np.zeros((n_children, self._width)), np.zeros(n_children, np.int64), np.zeros(n_children))
         rows = (lists.entries, lists.starts, lists.y, lists.weights, lists.light, lists.branch)
-        modes = (self.objective.is_regression, spread)
         n_entries = int(lists.starts[0, -1])
 
         def assign(start: int, stop: int) -> None:
-            first, last = np.searchsorted(lists.starts[0], (start, stop))
-            _assign(first, last, *rows, *modes, column, ends, cut, missing, route_start, routes, *children)
+            _assign(start, stop, *rows, self.objective.is_regression, spread, tests, *children)
 
-        in_parts(assign, n_entries, n_entries)
+        in_parts(assign, n_entries, 4 * n_entries)
         return children
+
+
+@leaf_kernel
+def _choose(
+    found: Candidates,
+    nodes: Nodes,
+    min_gain: Floats,
+    unit: float,
+    c45: bool,
+    averaged: Flags,
+    gain: Floats,
+    column: Ints,
+) -> None:
+    """Each node's `column`, or -1, and its `gain`. Ties go to the earlier column.
+
+    C4.5 takes the best gain ratio among the splits of at least average gain.
+    """
+    for node in range(len(column)):
+        tie, floor = nodes.tie[node], NO_GAIN
+        if c45:
+            total, n_counted = 0.0, 0
+            for other in range(len(averaged)):
+                if averaged[other] and found.gain[other, node] > NO_GAIN:
+                    total, n_counted = total + found.gain[other, node], n_counted + 1
+            floor = max(total / n_counted - 1e-3 * nodes.mass[node], tie) if n_counted else math.inf
+        best, column[node], gain[node] = NO_GAIN, -1, 0.0
+        for other in range(len(averaged)):
+            merit = found.gain[other, node]
+            if merit > floor:
+                merit = merit / found.information[other, node] if c45 else merit
+                if merit > best + (1e-9 if c45 else tie):
+                    best, column[node], gain[node] = merit, other, found.gain[other, node] * unit
+        if gain[node] + tie * unit < min_gain[node]:
+            column[node] = -1
+
+
+@leaf_kernel
+def _describe(found: Candidates, entries: Words, widths: Ints, chosen: Ints, sides: Words) -> tuple[int, int]:
+    """Fill in the rest of `chosen`, as `split` unpacks it. Returns the number of children and of routes."""
+    n_all_children = n_all_routes = 0
+    for node in range(chosen.shape[1]):
+        column, n_children, cut, missing, n_routes = chosen[0, node], 0, 0, -1, 0
+        sides[0, node] = sides[1, node] = 0
+        if column >= 0:
+            cut, missing, n_routes = found.cut[column, node], found.missing[column, node], widths[column]
+            n_children = cut if n_routes else 2
+            if not n_routes:
+                sides[0, node], sides[1, node] = entries[column, cut - 1], entries[column, cut]
+        chosen[1, node], chosen[2, node], chosen[3, node] = n_children, n_all_children, cut
+        chosen[4, node], chosen[5, node], chosen[6, node] = (
+            missing,
+            n_routes,
+            n_all_routes if n_routes else -1,
+        )
+        n_all_children, n_all_routes = n_all_children + n_children, n_all_routes + n_routes
+    return n_all_children, n_all_routes
 
 
 @kernel
 def _assign(
-    first_node: int,
-    last_node: int,
+    first_entry: int,
+    last_entry: int,
     entries: Words,
     starts: Ints,
     y: NDArray[np.number],
@@ -220,25 +248,23 @@ def _assign(
     branch: Ints,
     is_regression: bool,
     spread: bool,
-    column: Ints,
-    ends: Ints,
-    cut: Ints,
-    missing: Ints,
-    route_start: Ints,
-    routes: Ints,
+    tests: Tests,
     stats: Floats,
     sizes: Ints,
     shares: Floats,
 ) -> None:
+    """Send each row to its child, in the nodes that begin in this range of the first column's entries."""
+    column, first_child, n_children, cut, missing, route_start, routes = tests
     # Sums are taken around each child's first value, so a child with one value gets it back exactly.
     origin = np.zeros(len(sizes))
-    for node in range(first_node, last_node):
-        first, last = ends[node], ends[node + 1]
-        if first == last:
+    for node in range(len(column)):
+        first, last = first_child[node], first_child[node] + n_children[node]
+        if first == last or not first_entry <= starts[0, node] < last_entry:
             continue
         words, known = entries[column[node]], 0.0
         for position in range(starts[column[node], node], starts[column[node], node + 1]):
-            key, row = words[position] >> KEY_SHIFT, words[position] & ROW_MASK
+            word = words[np.uint64(position)]
+            key, row = word >> KEY_SHIFT, word & ROW_MASK
             weight = weight_of(weights, row)
             if key != MISSING_KEY:
                 side = (

@@ -59,7 +59,7 @@ class TreeLearner:
         tree = routed_by_stand_ins(self._pruned(part), schema)
         if self._holds_out or settings.spreads or settings.pruner == "pessimistic":
             tree = self._recounted(tree, schema)
-        if objective.direction.any():
+        if objective.is_constrained:
             tree = monotone(tree, objective)
         if tree.n_nodes == 1 and objective.is_mixed(tree.counts)[0] and settings.pruner != "none":
             note(
@@ -100,7 +100,7 @@ class TreeLearner:
             return prune_mdl(tree, objective)
         if settings.pruner == "pessimistic":
             # Raising a subtree would move its tests out from under the bounds that they were grown in.
-            data = None if objective.direction.any() else part.data()
+            data = None if objective.is_constrained else part.data()
             confidence = settings.confidence or CONFIDENCE
             return prune_pessimistic(tree, objective, confidence, data, settings.spreads)
         return tree
