@@ -61,7 +61,7 @@ class Binning:
         hashes = _hashes(data, self.seed)
         # Copies of a row share a hash. Holding out all or none of a million copies would skew both sides.
         repeated = self.repeated[(hashes % _N_BUCKETS).astype(np.intp)]
-        weights = np.ones(n_rows) if data.weights is None else data.weights
+        weights = data.row_weights
         held = np.empty((2, n_rows), np.uint16)
         for into, share, shift in zip(held, (pruning_share, SCORING_SHARE), (20, 40), strict=True):
             part = dealt((hashes >> shift) % _N_BUCKETS + weights, weights, share) / weights

@@ -31,7 +31,7 @@ class Dealer:
 
     def __init__(self, data: Dataset, seed: int) -> None:
         n_rows = data.table.n_rows
-        self.weights = np.ones(n_rows) if data.weights is None else data.weights
+        self.weights = data.row_weights
         # In regression, rows are shuffled within each twentieth of the target's range.
         strata = data.y if data.target.categories else _twentieths(data.y, self.weights)
         hashes = row_hashes((*data.table.values, data.y), n_rows, seed)

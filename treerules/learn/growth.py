@@ -22,6 +22,10 @@ from treerules.model.tree import Node, Tree
 _WORTH_PROGRESS = 200_000
 
 
+# The chance that a node of a randomised tree may use a column.
+_SHOWN = 0.35
+
+
 def least_weight(given: float | None, total: float) -> float:
     """A `min_samples` option as a weight. Below 1 it is a share of the rows; 1 itself is no limit."""
     if given is None or given == 1:
@@ -31,8 +35,6 @@ def least_weight(given: float | None, total: float) -> float:
 
 class Grower:
     """Grows trees whose `counts` are the statistics that `Objective` describes."""
-
-    SHOWN = 0.4
 
     def __init__(self, schema: Schema, objective: Objective, settings: Settings, total_weight: float) -> None:
         self._schema, self._objective, self._settings = schema, objective, settings
@@ -115,7 +117,7 @@ class Grower:
             found = splitter.candidates(lists, part)
             if rng is not None:
                 # Hidden columns rank below the rest, but still serve where none of the rest can split.
-                shown = rng.random(found.gain.shape) < self.SHOWN
+                shown = rng.random(found.gain.shape) < _SHOWN
                 found.gain[...] *= np.where(shown, 1.0, 1e-3)
             parts.append(splitter.split(lists, part, found, min_gain[span]))
         return Splits.join(parts)

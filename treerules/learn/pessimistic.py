@@ -2,7 +2,6 @@
 
 import math
 from statistics import NormalDist
-
 from typing import NamedTuple
 
 import numpy as np
@@ -68,10 +67,10 @@ def prune_pessimistic(
             np.searchsorted(used, column),
             np.column_stack([data.table.values[place] for place in used]),
         )
-    n_nodes, n_rows = tree.n_nodes, len(matrix)
+    n_nodes = tree.n_nodes
     links = (tree.missing, tree.route_start, tree.routes, tree.first_child, tree.n_children)
     test_of = np.where(tree.column >= 0, np.arange(n_nodes), -1)
-    weights = np.ones(n_rows) if data.weights is None else np.array(data.weights, np.float64)
+    weights = np.array(data.row_weights, np.float64)
     y = label_array(data.y, len(objective.class_mass))
     tests = _Tests(column, tree.threshold, *links, test_of, matrix, y, weights, spread)
     counts, trial = np.zeros((2, *tree.counts.shape))

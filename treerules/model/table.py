@@ -73,6 +73,10 @@ class Dataset:
         return Schema(self.table.columns, self.target)
 
     @property
+    def row_weights(self) -> Floats:
+        return np.ones(self.table.n_rows) if self.weights is None else self.weights
+
+    @property
     def total_weight(self) -> float:
         return float(self.table.n_rows if self.weights is None else self.weights.sum())
 
