@@ -154,7 +154,7 @@ class _Tree(_Estimator):
         return self.model_.tree.depth
 
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
-        """Each `ccp_alphas` at which the tree loses leaves, with the `impurities` and `n_leaves` that remain."""
+        """The `ccp_alphas` at which the tree shrinks, and the `impurities` and `n_leaves` left."""
         unpruned = {"prune": "none", "ccp_alpha": None, "n_folds": None, "validation_fraction": None}
         estimator = type(self)(**{**self.get_params(), **unpruned})
         settings = estimator._settings()
@@ -247,4 +247,4 @@ class RuleListClassifier(_Classifier):
 
 def _store(estimator: _Estimator, parameters: dict[str, Any]) -> None:
     """Keep each argument under its own name, which is all that scikit-learn lets `__init__` do."""
-    vars(estimator).update({name: value for name, value in parameters.items() if name != "self"})
+    estimator.__dict__.update({name: value for name, value in parameters.items() if name != "self"})

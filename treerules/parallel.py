@@ -12,6 +12,8 @@ from functools import cache
 from itertools import pairwise
 from typing import Any, TypeVar, cast
 
+from treerules.feedback import progress
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
 
@@ -37,11 +39,27 @@ def inlined(function: Function) -> Function:
 def _compile(function: Function, **options: Any) -> Function:
     import numba
 
+    _announce_compiling()
     compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
     # Where neither the install nor the user's cache folder can be written, each process compiles anew.
     with suppress(RuntimeError):
         compiled.enable_caching()
     return cast(Function, compiled)
+
+
+@cache
+def _announce_compiling() -> None:
+    from numba.core import event
+
+    class Announcer(event.Listener):
+        def on_start(self, started: Any) -> None:
+            if started.data["dispatcher"].py_func.__module__.startswith("treerules."):
+                progress("Compiling for this machine, which takes some seconds and is done only once")
+
+        def on_end(self, ended: Any) -> None:
+            pass
+
+    event.register("numba:compile", Announcer())
 
 
 @cache

@@ -10,10 +10,10 @@ from markdown_it import MarkdownIt
 
 from tests.random_models import NAMES, TEXTS, random_list, random_tree
 from treerules.errors import TreerulesError
-from treerules.export.figures_text import amount, percent
 from treerules.export.phrases import Phrases
 from treerules.export.report import graphs, notebook_html, page, to_dot, to_html, to_markdown, to_svg
 from treerules.export.report.shapes import text_width, visible, wrapped
+from treerules.figures_text import amount, percent
 from treerules.model.conditions import Interval
 from treerules.model.core import RuleModel
 from treerules.model.record import CurvePoint, Training

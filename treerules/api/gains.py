@@ -9,7 +9,8 @@ from rich.console import Console
 from rich.table import Table
 
 from treerules.api.options import read_options
-from treerules.data.training import Names, read_training
+from treerules.data.planning import Names
+from treerules.data.training import read_training
 from treerules.errors import TreerulesError, suggestion
 from treerules.export.phrases import Phrases, rows_text
 from treerules.learn.gains import ColumnGains, NodeGains, node_gains

@@ -44,7 +44,7 @@ class Model(RuleModel):
         return self._look_up(data, reading, lambda: self.outcomes)
 
     def predict_proba(self, data: Any, **reading: Any) -> Any:
-        """The class rates of each row's rule, shape (rows, classes); NaN where a rule has no current counts."""
+        """The class rates of each row's rule; NaN where the rule has no current counts."""
         if self.schema.is_regression:
             raise TreerulesError("A regression model has no probabilities. Use predict.")
         return self._look_up(data, reading, lambda: self.probabilities, probabilities=True)
@@ -57,7 +57,7 @@ class Model(RuleModel):
         """The conditions of the rule that decides each row, as text."""
         from treerules.export.phrases import Phrases
 
-        phrases = Phrases(self)
+        phrases = Phrases(self.schema)
         return np.array([phrases.rule(rule) for rule in self.rules], object)[self.positions(data, **reading)]
 
     def positions(self, data: Any, **reading: Any) -> Ints:
@@ -80,20 +80,26 @@ class Model(RuleModel):
             return predict(self, data, probabilities=probabilities)
         return by_rule().take(self.positions(data, **reading), axis=0)
 
-    def simplify(self, data: Any = None, **reading: Any) -> "Model":
-        """The same decisions on every possible row, in fewer conditions. With `data`, rules are recounted."""
+    def simplify(
+        self, data: Any = None, *, shortest: bool = False, weight: str | None = None, **reading: Any
+    ) -> "Model":
+        """The same decisions on every possible row, in fewer conditions.
+
+        Args:
+            data: Rows to count the new rules on. It implies `shortest`.
+            shortest: Save a few more conditions, even if some rules lose their counts.
+        """
         from treerules.model.simplify import simplify
 
-        simple = simplify(self)
+        simple = simplify(self, keep_counts=data is None and not shortest)
         if data is not None:
             from treerules.review.evaluate import evaluate
 
-            weight = reading.pop("weight", None)
             simple = evaluate(simple, data, weight=weight, options=read_options(reading)).recounted
         return Model.of(simple)
 
     def with_cutoff(self, cutoff: float, positive: Label | None = None) -> "Model":
-        """The model whose rules predict the `positive` class (by default the rarer) from this rate of it on."""
+        """Rules that predict the `positive` class (by default the rarer) from this rate of it on."""
         from treerules.model.risk import with_risk
 
         return Model.of(with_risk(self, positive, cutoff))
@@ -117,7 +123,7 @@ class Model(RuleModel):
         return to_python(self)
 
     def to_sql(self, dialect: str = "duckdb", table: str = "data", **options: Any) -> str:
-        """One `SELECT`. The options are `form`, `view`, `rule`, `probabilities`, `fingerprint` and `columns`."""
+        """One `SELECT`. Options: `form`, `view`, `rule`, `probabilities`, `fingerprint`, `columns`."""
         from treerules.export.sql import to_sql
 
         return to_sql(self, dialect, table, **options)

@@ -20,7 +20,7 @@ class Messages(logging.Handler):
     def __init__(self) -> None:
         super().__init__()
         self._spinner: Live | None = None
-        self._last_line = time.monotonic()
+        self._last_line, self._last_text = time.monotonic(), ""
 
     def emit(self, record: logging.LogRecord) -> None:
         text = record.getMessage()
@@ -29,8 +29,8 @@ class Messages(logging.Handler):
             print(f"Note: {text}", file=sys.stderr)
         elif sys.stderr.isatty():
             self._spin(text)
-        elif time.monotonic() - self._last_line >= _LOG_INTERVAL:
-            self._last_line = time.monotonic()
+        elif time.monotonic() - self._last_line >= _LOG_INTERVAL and text != self._last_text:
+            self._last_line, self._last_text = time.monotonic(), text
             print(text, file=sys.stderr)
 
     def _spin(self, text: str) -> None:

@@ -11,7 +11,7 @@ import typer
 from treerules.data.options import ReadOptions
 
 # For each field of `ReadOptions`: the flag's type, what its value is called, and its help.
-_FLAGS: dict[str, tuple[Any, str | None, str]] = {
+READ_FLAGS: dict[str, tuple[Any, str | None, str]] = {
     "missing": (list[str], "[COLUMN=]VALUE", "A value that means missing, such as -200. Repeat for more."),
     "sheet": (str, "NAME", "The sheet of a workbook, by name or number."),
     "separator": (str, "CHAR", "What stands between cells, such as ; or tab."),
@@ -40,7 +40,7 @@ def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def with_flags(**arguments: Any) -> None:
-        given = {name: value for name in _FLAGS if (value := arguments.pop(name)) is not None}
+        given = {name: value for name in READ_FLAGS if (value := arguments.pop(name)) is not None}
         if "missing" in given:
             given["missing"] = [code for text in given["missing"] for code in _codes(text)]
         if "names" in given:
@@ -52,7 +52,7 @@ def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
 
     signature = inspect.signature(command, eval_str=True)
     parameters = [parameter for name, parameter in signature.parameters.items() if name != "reading"]
-    for name, (kind, metavar, text) in _FLAGS.items():
+    for name, (kind, metavar, text) in READ_FLAGS.items():
         flag = typer.Option("--" + name.replace("_", "-"), metavar=metavar, help=text)
         parameters.append(
             inspect.Parameter(

@@ -63,7 +63,7 @@ def simplify(
 
 
 def _summary(before: "RuleModel", after: "RuleModel", *, recounting: bool) -> list[str]:
-    from treerules.export.figures_text import plural
+    from treerules.figures_text import plural
     from treerules.review.phrasing import rules_named
 
     old, new = (

@@ -6,9 +6,9 @@ from treerules.data.cells import Cells
 from treerules.data.census import Census
 from treerules.data.convert import Converter
 from treerules.data.options import ReadOptions
-from treerules.data.origin import counted
 from treerules.errors import TreerulesError
 from treerules.feedback import note, option
+from treerules.figures_text import plural
 from treerules.model.schema import Column, Flags, Floats, Kind
 
 TASKS = ("classification", "regression")
@@ -70,7 +70,7 @@ class Answers:
         if not self.n_kept:
             raise TreerulesError(f"Every weight in {label} is zero. At least one must be above zero.")
         if self.n_unanswered:
-            note(f'Skipped {counted(self.n_unanswered, "row")} with no "{target}".')
+            note(f'Skipped {plural(self.n_unanswered, "row")} with no "{target}".')
 
 
 class TargetCensus:

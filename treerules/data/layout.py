@@ -13,9 +13,10 @@ from treerules.data.batch import Batch
 from treerules.data.cells import Text
 from treerules.data.forms import Form
 from treerules.data.options import ReadOptions
-from treerules.data.origin import Cell, Origin, counted, quoted
+from treerules.data.origin import Cell, Origin, quoted
 from treerules.errors import TreerulesError
 from treerules.feedback import note, option
+from treerules.figures_text import plural
 
 Record = Sequence[str]
 
@@ -79,7 +80,7 @@ def find_layout(
         and not (len(given) < width and not any(row[-1] for row in body))
     ):
         raise TreerulesError(
-            f"{option('names')} gives {counted(len(given), 'name')}, but {label} has {width} columns."
+            f"{option('names')} gives {plural(len(given), 'name')}, but {label} has {width} columns."
         )
     names = [name or f"column{position}" for position, name in enumerate(given, 1)]
     marks = _decimal_marks(body, shapes)
@@ -158,7 +159,7 @@ def _header_row(
     header = max(named or candidates, key=lambda number: (fullness(rows[number]), -number))
     if titles := [number for number in numbers if number < header]:
         note(
-            f"Row {header} of {label} was read as the header, and {counted(len(titles), 'row')} above it "
+            f"Row {header} of {label} was read as the header, and {plural(len(titles), 'row')} above it "
             f"skipped. {option('header_row')} names another."
         )
     return header

@@ -98,10 +98,6 @@ def quoted(text: str) -> str:
     return f'"{shown}..."' if len(text) > 60 else f'"{shown}"'
 
 
-def counted(number: float, noun: str) -> str:
-    return f"{number:,.0f} {noun}" + ("" if number == 1 else "s")
-
-
 def some(items: Sequence[str], most: int = 5) -> str:
     """The first few items, for a message."""
     return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")

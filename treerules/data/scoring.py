@@ -15,11 +15,12 @@ from treerules.data.convert import Converter
 from treerules.data.frames import IN_MEMORY
 from treerules.data.missing import DeclaredCodes
 from treerules.data.options import DEFAULTS, ReadOptions, listed
-from treerules.data.origin import Origin, counted, quoted, some
+from treerules.data.origin import Origin, quoted, some
 from treerules.data.sources import Streaming, open_source
 from treerules.data.survey import AmbiguousError, Survey
 from treerules.errors import TreerulesError
 from treerules.feedback import collecting_notes, note
+from treerules.figures_text import plural
 from treerules.model.schema import Column, Floats, Kind, Outcome, Schema, value_text
 from treerules.model.table import Dataset, Table
 
@@ -119,7 +120,7 @@ def _by_position(batch: Batch, schema: Schema) -> Batch:
     names = list(schema.positions)
     if len(batch.origin.names) != len(names):
         raise TreerulesError(
-            f"The array has {counted(len(batch.origin.names), 'column')}, but the model has {len(names)}: "
+            f"The array has {plural(len(batch.origin.names), 'column')}, but the model has {len(names)}: "
             f"{some(names, 12)}. Give them in this order, or give a data frame with their names."
         )
     return replace(batch, origin=Origin(batch.origin.label, names))
@@ -254,7 +255,7 @@ class _Reader:
                 shown = [quoted(value_text(label)) for label, _ in unseen.most_common() if label is not None]
                 note(
                     f'Column "{column.name}" has an unseen category, one that the model does not list, in '
-                    f"{counted(unseen.total(), 'row')}: {some(shown)}."
+                    f"{plural(unseen.total(), 'row')}: {some(shown)}."
                 )
             gaps, n_rows = self._gaps.get(column.name, (0, 0))
             if n_rows >= _FEWEST_ROWS and _is_jump(column.missing_rate or 0, gaps / n_rows, n_rows):

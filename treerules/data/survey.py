@@ -12,9 +12,10 @@ from treerules.data.cells import Cells, Stored, Text
 from treerules.data.convert import Converter, absent_words
 from treerules.data.forms import DATES, NUMBERS, Form
 from treerules.data.options import ReadOptions
-from treerules.data.origin import Cell, Origin, counted, quoted
+from treerules.data.origin import Cell, Origin, quoted
 from treerules.errors import TreerulesError
 from treerules.feedback import note, option
+from treerules.figures_text import plural
 from treerules.model.schema import Column, Floats, Kind, Outcome, value_text
 
 # Up to this many different whole numbers may as well be categories, as in 1, 2, 3 and "4 or more".
@@ -156,7 +157,7 @@ class Survey:
             return
         cell = min((self._first[form] for form in strays), key=lambda cell: cell.row)
         skip = f", {option('skip_rows', [cell.row])} if the row is not data" if self._origin.written else ""
-        more = f" ({counted(n_strays, 'such cell')} in all)" if n_strays > 1 else ""
+        more = f" ({plural(n_strays, 'such cell')} in all)" if n_strays > 1 else ""
         raise TreerulesError(
             f"{cell}, which otherwise holds {what}{more}. Correct it, or add "
             f"{option('missing', f'{cell.column}={cell.text}')} if it means that the value is missing"

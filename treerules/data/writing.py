@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from treerules.data import arrow
-from treerules.data.origin import counted
 from treerules.errors import TreerulesError
 from treerules.feedback import note, option
+from treerules.figures_text import plural
 from treerules.model.schema import value_text
 
 SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx")
@@ -39,7 +39,7 @@ def write_table(
             writer.write(table.columns)
         if writer.n_formulas:
             note(
-                f"Put an apostrophe before {counted(writer.n_formulas, 'cell')} that a spreadsheet would run "
+                f"Put an apostrophe before {plural(writer.n_formulas, 'cell')} that a spreadsheet would run "
                 "as "
                 f"a formula. {option('verbatim')} leaves them as they are, and so do .xlsx and .parquet."
             )

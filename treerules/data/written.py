@@ -30,9 +30,10 @@ from treerules.data.layout import (
     totals_cell,
 )
 from treerules.data.options import ReadOptions
-from treerules.data.origin import counted, quoted, some
+from treerules.data.origin import quoted, some
 from treerules.errors import TreerulesError, suggestion
 from treerules.feedback import note, option
+from treerules.figures_text import plural
 from treerules.model.schema import Flags, value_text
 
 # Characters of a text file that make one batch.
@@ -97,7 +98,7 @@ class WrittenTable(ABC):
                 record = [""] * width
             elif len(record) < width or not is_blank(record[width:]):
                 raise TreerulesError(
-                    f"Row {number} of {origin.label} has {counted(len(record), 'cell')}, "
+                    f"Row {number} of {origin.label} has {plural(len(record), 'cell')}, "
                     "where the header has "
                     f"{width}: {quoted(', '.join(record))}. Correct it (a cell that holds the separator "
                     f"needs quotes), or add {option('skip_rows', [number])} if it is not data."

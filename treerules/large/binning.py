@@ -9,6 +9,7 @@ import numpy as np
 from treerules.large.engine import Block, Cells, Engine, combined
 from treerules.learn.folds import dealt, row_hashes
 from treerules.learn.lists import Words, label_array
+from treerules.learn.objective import require_modest
 from treerules.model.schema import Column, Flags, Floats, Ints, Schema
 from treerules.model.table import Dataset, Table
 from treerules.model.thresholds import readable
@@ -85,7 +86,8 @@ def survey(engine: Engine, n_cuts: int, seed: int) -> Binning:
     peaks, buckets, *by_column = engine.count_rows(partial(_look, engine.schema, n_cuts, rate, seed))
     highs = peaks.dense(3 + len(engine.schema.columns))
     whole = highs[3:] < 1
-    values, exact = [], []
+    values: list[Floats] = []
+    exact = []
     for column, is_whole, distinct, sample in zip(
         engine.schema.columns, whole, by_column[::2], by_column[1::2], strict=True
     ):
@@ -98,6 +100,7 @@ def survey(engine: Engine, n_cuts: int, seed: int) -> Binning:
             values.append(_quantile_cuts(column, sample, n_cuts, bool(is_whole)))
     sizes = buckets.dense(_N_BUCKETS)
     usual = np.median(sizes)
+    require_modest(engine.schema.target.name, highs[:2].max())
     center = highs[0] / 2 - highs[1] / 2
     radius = 2.0 ** np.ceil(np.log2(max(highs[0] - center, 1e-300)))
     return Binning(
@@ -145,7 +148,7 @@ def _quantile_cuts(column: Column, sample: Cells, n_cuts: int, whole: bool) -> F
     order = np.argsort(sample.keys.view(np.float64))
     values, passed = sample.keys.view(np.float64)[order], sample.values[order].cumsum()
     if len(values) < 2:
-        values, passed = np.array([*values, 0.0][:1] * 2) + [0, 1], np.arange(2)
+        values, passed = values.sum() + np.arange(2.0), np.arange(2)
     below = np.arange(len(values) - 1)
     above = below + 1
     if len(below) > n_cuts:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+from treerules.data.origin import some
 from treerules.errors import TreerulesError
 from treerules.feedback import note, option, progress
 from treerules.large.binning import CUT_POINTS, survey
@@ -19,18 +20,6 @@ _MANY_ROWS = 1_000_000
 MAX_LEAVES = 1_000
 
 
-def refuse_unsupported(settings: Settings, engine: str, **others: object) -> None:
-    """Name the first option that needs the rows in memory."""
-    asked = {"algorithm": settings.algorithm == "rules" and "rules", "n_folds": settings.n_folds, **others}
-    for name, value in asked.items():
-        if value is not None and value is not False:
-            remedy = "train on a sample" if engine == "spark" else f"use {option('engine', 'memory')}"
-            raise TreerulesError(
-                f"{option(name, value if name == 'algorithm' else None)} needs all the rows in memory, so the "
-                f"{engine} engine cannot do it. Leave it out, or {remedy}."
-            )
-
-
 class EngineLearner:
     """Bins the rows once. Each fit then takes one pass for each level."""
 
@@ -42,9 +31,7 @@ class EngineLearner:
             raise TreerulesError(f"{option('cut_points')} must be a whole number from 1 to 60,000.")
         if engine.n_rows > _MANY_ROWS and settings.max_depth is None and settings.max_leaf_nodes is None:
             settings = replace(settings, max_leaf_nodes=MAX_LEAVES)
-            note(
-                f"The tree was grown to at most {MAX_LEAVES:,} leaves. {option('max_leaf_nodes')} changes that."
-            )
+            note(f"The tree was held to {MAX_LEAVES:,} leaves. {option('max_leaf_nodes')} changes that.")
         self._engine, self._settings, self._validation = engine, settings, validation
         progress("Choosing cut points")
         self._binning = binning = survey(engine, n_cuts, settings.seed)
@@ -53,8 +40,9 @@ class EngineLearner:
             for column, exact in zip(engine.schema.columns, binning.exact, strict=True)
             if not exact
         ]:
-            listed = ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
-            note(f"Thresholds were chosen among {n_cuts} quantile cut points, not all values, for: {listed}.")
+            note(
+                f"Thresholds were chosen among {n_cuts} quantile cut points, not all values, for: {some(names)}."
+            )
         progress("Binning the rows")
         engine.keep_blocks(partial(binning.encode, pruning_share=holdout_share(settings, engine.n_rows)))
 

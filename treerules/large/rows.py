@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from treerules.feedback import progress
 from treerules.large.binning import Binning
@@ -25,7 +26,7 @@ class CountedRows:
     ) -> None:
         self.whole = binning.whole
         self._engine, self._binning, self._layout, self._weigh = engine, binning, layout, weigh
-        self._router = _with_leaves(Router(*[np.zeros(0, np.int64)] * len(Router._fields)), np.ones(1))
+        self._router = _with_leaves(Router._make([np.zeros(0, np.int64)] * len(Router._fields)), np.ones(1))
         self._open = np.zeros(1, np.int64)
         self._root: Lists | None = None
         self._level = 1
@@ -78,7 +79,7 @@ class CountedRows:
     def _regression_rows(
         self, sums: Cells, peaks: Cells, shape: tuple[int, ...]
     ) -> tuple[Ints, Floats, Floats]:
-        """Each cell as two rows, at its extremes, weighted to give its mean. The grower can then see if it is pure."""
+        """Each cell as two rows at its extremes, weighted to give its mean, so that purity shows."""
         layout, totals = self._layout, sums.dense(*shape).reshape(-1, 2)
         cells = np.flatnonzero(totals[:, 0])
         (weight, amount), (high, low) = (
@@ -93,7 +94,9 @@ class CountedRows:
         kept = weights > 0
         return np.repeat(cells, 2)[kept], np.column_stack((low, high)).ravel()[kept], weights[kept]
 
-    def _as_lists(self, node: Ints, cell: Ints, y: Floats, weights: Floats, n_nodes: int) -> Lists:
+    def _as_lists(
+        self, node: Ints, cell: Ints, y: NDArray[np.number], weights: Floats, n_nodes: int
+    ) -> Lists:
         """The rows come in order of node, then column, then bin."""
         layout, n_bins = self._layout, self._binning.n_bins
         n_columns = len(n_bins)

@@ -16,7 +16,7 @@ from treerules.learn.objective import N_POWERS, Objective
 from treerules.learn.settings import Settings
 from treerules.learn.source import Part, Tally, tally
 from treerules.model.flow import tree_flow
-from treerules.model.schema import Floats
+from treerules.model.schema import Floats, Ints
 from treerules.model.table import Dataset
 from treerules.model.tree import Node, Tree
 
@@ -117,7 +117,8 @@ def _count_leaves(
     for block in blocks:
         weights = rows(block)
         if tree.n_nodes == 1:
-            leaves, y = np.zeros(len(weights), np.intp), block.y
+            leaves: Ints = np.zeros(len(weights), np.intp)
+            y = block.y
         else:
             data = binning.decode(block, weights)
             leaves, y, weights = flow.run(data.table), data.y, weights[weights > 0]

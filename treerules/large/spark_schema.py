@@ -12,7 +12,8 @@ from treerules.data.census import MAX_CATEGORIES
 from treerules.data.missing import DeclaredCodes
 from treerules.data.options import ReadOptions, listed
 from treerules.data.origin import Origin
-from treerules.data.training import Names, read_training
+from treerules.data.planning import Names
+from treerules.data.training import read_training
 from treerules.errors import TreerulesError
 from treerules.feedback import note, option
 from treerules.model.schema import Column, Kind, Label, Schema
@@ -50,10 +51,8 @@ def describe(
     options: ReadOptions,
 ) -> SparkTable:
     origin = Origin("the Spark frame", frame.columns)
-    target, weight = origin.own_name(target), weight and origin.own_name(weight)
-    ignored, as_categories, kept = (
-        [*map(origin.own_name, listed(names))] for names in (ignore, categorical, keep)
-    )
+    (target,), weight = origin.own_names(target), weight and origin.own_names(weight)[0]
+    ignored, as_categories, kept = map(origin.own_names, (ignore, categorical, keep))
     codes = DeclaredCodes(options, origin)
     plain = {name: f"c{position}" for position, name in enumerate(frame.columns)}
     columns = {}

@@ -9,6 +9,8 @@ from treerules.model.table import Dataset
 
 _SAMPLE_ROWS = 1_000
 _FEWEST_ROWS = 50
+# The mean weight from which a held-out row is sure to have copies among the rest.
+_HEAVY = 5
 _LEAK = "If that is not known when the prediction is needed, leave it out with {}."
 
 
@@ -19,9 +21,14 @@ def point_out_risks(model: RuleModel, data: Dataset) -> None:
     for name in ranked:
         if model.schema[name].kind.is_time:
             note(
-                f'The rules test "{name}" against fixed dates. Every future row falls after all of them, so a '
-                f"score on random folds flatters the model. {option('split_by', name)} tests on the latest rows."
+                f'The rules test "{name}" against fixed dates. Future rows all fall after them, so a score '
+                f"on random folds flatters the model. {option('split_by', name)} tests on the latest rows."
             )
+    if data.total_weight > _HEAVY * data.table.n_rows and data.table.n_rows >= _FEWEST_ROWS:
+        note(
+            "Weights count as repeated rows, also when rows are held out. If they are survey weights or "
+            "amounts, divide them by their mean: otherwise pruning keeps too much, and scores are too high."
+        )
     n_rows = data.table.n_rows
     if n_rows < _FEWEST_ROWS or not ranked:
         return

@@ -62,7 +62,7 @@ class Nesting:
 def choose_subtree(
     main: Nesting, trials: Sequence[tuple[Nesting, Floats]], min_alpha: float
 ) -> tuple[Tree, tuple[CurvePoint, ...]]:
-    """The smallest subtree within one standard error of the best, given trees and their held-out tallies.
+    """The smallest subtree within one standard error of the best, by trees with held-out tallies.
 
     With a rare class, or where errors alone would leave one leaf, splits that sharpen the class rates stay too.
     """
@@ -90,8 +90,8 @@ def choose_subtree(
 def _nearly_best(losses: Floats, weight: float) -> int:
     """The last subtree with nearly all of the best gain over the root, if that gain is more than chance.
 
-    The one-standard-error rule cannot serve here: with a rare class, the error of the loss is mostly that
-    of the class's count, which all subtrees share, and it dwarfs the gain of a segment with five times the risk.
+    The one-standard-error rule cannot serve here. With a rare class, the loss's error is mostly that of
+    the class's count, which all subtrees share, and it dwarfs the gain of a segment at five times the risk.
     """
     gains = losses[-1] - losses
     # A split of pure noise moves the loss by about one row's worth.

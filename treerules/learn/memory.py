@@ -33,7 +33,7 @@ class MemoryRows:
         n_rows = data.table.n_rows
         y = label_array(data.y, len(data.target.categories))
         weights = None if data.weights is None else np.array(data.weights, np.float64)
-        branch = np.zeros(n_rows, np.int32 if multiway or spread else np.int8)
+        branch = np.zeros(n_rows, np.int32) if multiway or spread else np.zeros(n_rows, np.int8)
         starts = _starts(np.array([n_rows]), len(entries))
         return cls(
             data.table, whole, Lists(entries, starts, y, weights, branch, np.zeros(n_rows * spread, bool))
@@ -116,8 +116,8 @@ class MemoryRows:
         return self._values(columns, below), self._values(columns, above)
 
     def _values(self, columns: Ints, entries: Words) -> Floats:
-        rows = (entries & ROW_MASK).astype(np.intp)
-        rows = (rows if self._origin is None else self._origin[rows]) % self._table.n_rows
+        pieces = (entries & ROW_MASK).astype(np.intp)
+        rows = (pieces if self._origin is None else self._origin[pieces]) % self._table.n_rows
         values = np.empty(len(rows))
         if self._table.matrix is not None:
             values[:] = self._table.matrix[rows, columns]

@@ -139,6 +139,15 @@ def _moments(tally: Floats, losses: Floats) -> Floats:
     return np.column_stack(((tally * losses).sum(axis=1), (tally * losses**2).sum(axis=1)))
 
 
+def require_modest(target: str, largest: float) -> None:
+    """Pruning sums fourth powers of the target, which must not overflow."""
+    if largest > 1e60:
+        raise TreerulesError(
+            f'"{target}" reaches {largest:.3g}, which is too large to learn from; the limit is 1e60. '
+            f"Rescale it or, if that is a code, declare it with {option('missing')}."
+        )
+
+
 def class_position(schema: Schema, label: object, name: str) -> int:
     """Find a class that an option names, by value or as text."""
     texts = [value_text(known) for known in schema.classes]

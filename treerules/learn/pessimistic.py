@@ -2,7 +2,7 @@
 
 import math
 from statistics import NormalDist
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -179,7 +179,7 @@ def _raise_subtrees(tests: _Tests, tallies: _Tallies, scoring: Scoring) -> None:
 
 
 @kernel
-def _longer(values: NDArray[np.number], extra: int) -> NDArray[np.number]:
+def _longer(values: NDArray[Any], extra: int) -> NDArray[Any]:
     longer = np.empty(2 * len(values) + extra, values.dtype)
     for position in range(len(values)):
         longer[position] = values[position]
@@ -248,7 +248,7 @@ def _estimate_raised(
     shares: Floats,
     goes: Ints,
 ) -> float:
-    """The estimated errors of the child `largest` if it had its siblings' pieces too. Only those need to walk."""
+    """The estimated errors of the child `largest` with its siblings' pieces too. Only those walk."""
     test_of, trial, n_touched = tests.test_of, tallies.trial, 0
     for piece in range(start, stop):
         row, n_walking = rows[piece], np.int64(goes[piece] != largest)

@@ -120,7 +120,7 @@ def search_numbers(
 
 @inlined
 def _n_needed(words: Words, start: int, step: int, most: int, weights: Floats | None, least: float) -> int:
-    """How many entries, from `start` in steps of `step`, it takes to weigh `least`; past `most` if too many."""
+    """How many entries from `start`, by `step`, weigh `least`; more than `most` if that is too few."""
     n_taken = 0
     while least > 0 and n_taken < most:
         least -= weight_of(weights, words[start + step * n_taken] & ROW_MASK)

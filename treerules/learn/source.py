@@ -11,7 +11,7 @@ import numpy as np
 from treerules.learn.folds import Dealer
 from treerules.learn.lists import Rows
 from treerules.learn.memory import MemoryRows
-from treerules.learn.objective import Objective
+from treerules.learn.objective import Objective, require_modest
 from treerules.learn.settings import Settings
 from treerules.model.flow import tree_flow
 from treerules.model.schema import Floats, Schema
@@ -71,6 +71,7 @@ class MemorySource:
         self.unit = min(1.0, data.total_weight / data.table.n_rows)
         self.data = data if data.weights is None else replace(data, weights=data.weights / self.unit)
         if self.schema.is_regression:
+            require_modest(data.target.name, float(np.abs(data.y).max()))
             self.totals = np.array([self.data.total_weight, np.average(data.y, weights=data.weights)])
         else:
             self.totals = (

@@ -62,7 +62,8 @@ class Splits:
 
     @property
     def first_child(self) -> Ints:
-        return self.n_children.cumsum() - self.n_children
+        first: Ints = self.n_children.cumsum() - self.n_children
+        return first
 
     @staticmethod
     def join(parts: Sequence["Splits"]) -> "Splits":
@@ -162,7 +163,9 @@ class Splitter:
         if self._masses[0] is not lists.y:
             masses = lists.weights
             if self.objective.weighs_classes:
-                masses = self.objective.class_mass[lists.y] * (1 if masses is None else masses)
+                masses = self.objective.class_mass[lists.y.astype(np.intp)] * (
+                    1 if masses is None else masses
+                )
             self._masses = (lists.y, masses)
         return lists.entries, lists.starts, lists.y, lists.weights, self._masses[1]
 
@@ -288,7 +291,7 @@ def _assign(
                     stats[child, np.uint64(y[row])] += weight * shares[child]
                     sizes[child] += 1
                 continue
-            child = np.uint64(first + side)
+            child = first + side
             if is_regression:
                 if sizes[child] == 0:
                     origin[child] = y[row]

@@ -35,7 +35,7 @@ class TreeLearner:
     def __init__(self, source: Source, settings: Settings) -> None:
         objective = Objective.of(source.schema, source.totals, settings)
         if settings.chooses_alpha and settings.criterion is None and objective.is_lopsided(source.totals):
-            # Gini spends its first splits on slivers that hold one or two rare rows; entropy finds the segments.
+            # Gini spends its splits on slivers with one or two rare rows; entropy finds the segments.
             objective = replace(objective, criterion="entropy")
             note(
                 "One class far outweighs the rest, so the tree was grown by entropy and pruned to rank rows "
@@ -145,7 +145,9 @@ class TreeLearner:
     def _importances(self, tree: Tree, schema: Schema) -> dict[str, float]:
         tests = tree.column >= 0
         gain = np.maximum(improvement(tree, self._objective.impurity(tree.counts)), 0)
-        return shares(schema, np.bincount(tree.column[tests], gain[tests], len(schema.columns)))
+        return shares(
+            schema, np.bincount(tree.column[tests], gain[tests], len(schema.columns)).astype(np.float64)
+        )
 
     def _final(self, tree: Tree) -> Tree:
         counts, outcome = tree.counts, tree.outcome

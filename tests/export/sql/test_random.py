@@ -11,7 +11,7 @@ from tests.export.sql.running import assert_agrees
 from tests.random_models import decide, random_list, random_rows, random_schema, random_tree
 from tests.servers import EVERY_ENGINE, on
 from treerules.errors import TreerulesError
-from treerules.export.sql import DIALECTS, FORMS, expressions, to_sql
+from treerules.export.sql import DIALECTS, FORMS, to_sql
 from treerules.export.sql.literals import sqlite_digits
 from treerules.model.core import RuleModel
 from treerules.model.schema import Column, Kind, Schema
@@ -51,9 +51,9 @@ def test_expressions_and_where_clauses_agree_with_the_model(engine):
         kinds = {"id": Kind.INTEGER} | {column.name: column.kind for column in model.schema.columns}
         engine.load(kinds, [[i, *row.values()] for i, row in enumerate(rows)])
         rules = [decide(model, row) for row in rows]
-        prediction, rule_id = expressions(model, dialect).values()
-        [found] = engine.fetch(f"SELECT {prediction} AS p, {rule_id} AS r FROM {SCRATCH} ORDER BY id")
-        assert found == {"p": [rule.outcome for rule in rules], "r": [rule.number for rule in rules]}
+        prediction = to_sql(model, dialect, form="expression")
+        [found] = engine.fetch(f"SELECT\n{prediction} AS p FROM {SCRATCH} ORDER BY id")
+        assert found == {"p": [rule.outcome for rule in rules]}
         for number in {rules[0].number, 0}:
             batches = engine.fetch(f"SELECT id FROM {SCRATCH}\n{to_sql(model, dialect, rule=number)}")
             taken = sorted(i for batch in batches for i in batch["id"])

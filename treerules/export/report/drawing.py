@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from treerules.export.figures_text import amount, count, plural
 from treerules.export.report.findings import Findings
 from treerules.export.report.shapes import ACCENT, LINE, LINE_HEIGHT, SOFT, WASH, Picture, text_width, wrapped
 from treerules.export.report.words import rule_name
+from treerules.figures_text import amount, count, plural
 from treerules.model.schema import Outcome, value_text
 from treerules.model.tree import Tree
 

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from treerules.export.figures_text import amount, count, percent, plural
 from treerules.export.phrases import Phrases
 from treerules.export.report.palette import Palette
 from treerules.export.report.words import checked_name, counted_name, rule_name
+from treerules.figures_text import amount, count, percent, plural
 from treerules.model.core import RuleModel
 from treerules.model.figures import (
     MOSTLY,

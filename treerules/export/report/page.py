@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
-from treerules.export.figures_text import amount, percent, score
 from treerules.export.rendering import render
 from treerules.export.report import charts, tables
 from treerules.export.report.drawing import draw
@@ -19,6 +18,7 @@ from treerules.export.report.words import (
     stability_lines,
     summary_lines,
 )
+from treerules.figures_text import amount, percent, score
 from treerules.model.core import RuleModel
 from treerules.model.notation import literal_text
 from treerules.model.record import Assessment, Scores

@@ -4,8 +4,8 @@ import colorsys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from treerules.export.figures_text import percent
 from treerules.export.report.shapes import ACCENT
+from treerules.figures_text import percent
 from treerules.model.core import RuleModel
 from treerules.model.schema import Label, Outcome, value_text
 from treerules.model.scores import ratio

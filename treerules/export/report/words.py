@@ -1,6 +1,6 @@
 """A model's scores in plain words."""
 
-from treerules.export.figures_text import amount, percent, plural, score
+from treerules.figures_text import amount, percent, plural, score
 from treerules.model.core import RuleModel
 from treerules.model.figures import current_assessment, other_outcomes, stability_index
 from treerules.model.notation import literal_text

@@ -45,24 +45,13 @@ def to_sql(
     if rule is not None:
         body = query.where(rule)
     elif form == "expression":
-        [body] = query.expressions(1).values()
+        body = query.expression()
     else:
         body = query.select(source, fingerprint=fingerprint)
     if form == "view":
         view = query.dialect.table(view or re.sub('("?)$', r"_scored\1", table, count=1))
     text = render("sql/file.sql.jinja", **query.header(), form=form, view=view, body=body.rstrip("\n"))
     return _for_dbt(text, table, query.dialect) if form == "dbt" else text
-
-
-def expressions(
-    model: RuleModel,
-    dialect: str = "duckdb",
-    *,
-    probabilities: bool = False,
-    columns: Mapping[str, str] | None = None,
-) -> dict[str, str]:
-    """By output name, bare expressions for the prediction, the rule number and any probabilities."""
-    return Query(model, find_dialect(dialect), columns or {}, probabilities).expressions()
 
 
 def column_mapping(pairs: Iterable[str], known: Iterable[str] = ()) -> dict[str, str]:

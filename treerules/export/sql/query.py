@@ -168,15 +168,12 @@ class Query:
         """Only a probability's name holds text of the user's, and needs quotes."""
         return name if name in self._outputs[:3] else self.dialect.identifier(name)
 
-    def expressions(self, n_outputs: int | None = None) -> dict[str, str]:
-        """Each output as an expression of its own, over unqualified columns."""
+    def expression(self) -> str:
+        """The prediction alone, over unqualified columns."""
         logic, checks = self._inline()
-        texts = {}
-        for name, results in list(self._results.items())[:n_outputs]:
-            logic.n_terms = 0
-            text = "\n".join(logic.case(results, checks))
-            texts[name] = self._within_limits(text, logic.n_terms + len(results))
-        return texts
+        results = next(iter(self._results.values()))
+        text = "\n".join(logic.case(results, checks))
+        return self._within_limits(text, logic.n_terms + len(results))
 
     def where(self, number: int) -> str:
         """The rows that one rule decides: those that it matches, less those that an earlier rule takes."""

@@ -105,7 +105,7 @@ def _anneal(
     order, trial, state, width = room.order, room.trial, room.state, slots.width
     n_rules = n_best = n_conditions = spare = 0
     trial[0] = order[0]
-    cost = best = _trial_loss(board, slots, room, np.int64(0), np.int64(0), 0.0, math.inf)
+    cost = best = _trial_loss(board, slots, room, n_rules, n_rules, 0.0, math.inf)
     heat, cooling = plan.hot, (plan.cold / plan.hot) ** (1 / plan.n_steps)
     for _ in range(plan.n_steps):
         heat *= cooling
@@ -162,7 +162,7 @@ def _anneal(
 def _propose(
     board: Board, pool: Ints, pool_masks: Words, slots: _Slots, room: _Room, n_rules: int, spare: int
 ) -> tuple[int, int, int]:
-    """The position that loses its rule and the one that gains a slot, either of which may be -1; and that slot."""
+    """The position that loses its rule, the one that gains a slot (either may be -1), and that slot."""
     state, columns, masks = room.state, slots.columns[spare], slots.masks[spare]
     kind = draw(state, 100) if n_rules else 0
     old, new = draw(state, n_rules), draw(state, n_rules + 1)

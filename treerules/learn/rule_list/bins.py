@@ -102,7 +102,8 @@ def bin_columns(table: Table, grove: Grove) -> dict[int, Binning]:
     for position in sorted(np.argsort(-totals, kind="stable")[:MAX_COLUMNS].tolist()):
         values, described = table.values[position], table.columns[position]
         present = values[~np.isnan(values)].astype(np.float64)
-        cuts, groups = np.zeros(0), np.zeros(0, np.intp)
+        cuts: Floats = np.zeros(0)
+        groups = np.zeros(0, np.intp)
         if not np.any(column == position):
             continue
         if described.kind.is_ordered:
@@ -138,7 +139,7 @@ def path_rules(grove: Grove, binnings: dict[int, Binning]) -> tuple[Ints, Words]
     repeats = (
         np.ceil(8 * np.sqrt(grove.share) - 0.2).astype(int) * (grove.depth > 0) * (grove.depth <= MAX_WIDTH)
     )
-    nodes = np.repeat(np.arange(len(repeats)), repeats * (place[grove.column[grove.parent]] >= 0))
+    nodes: Ints = np.repeat(np.arange(len(repeats)), repeats * (place[grove.column[grove.parent]] >= 0))
     left = _left_masks(grove, binnings)
     columns, masks = np.full((len(nodes), MAX_WIDTH), -1), np.zeros((len(nodes), MAX_WIDTH), np.uint64)
     paths = np.arange(len(nodes))
@@ -152,7 +153,8 @@ def path_rules(grove: Grove, binnings: dict[int, Binning]) -> tuple[Ints, Words]
 
 def _left_masks(grove: Grove, binnings: dict[int, Binning]) -> Words:
     """For each test, the bins that take its first branch."""
-    left, one = (grove.missing == 0) * np.uint64(MISSING_BIT), np.uint64(1)
+    left: Words = (grove.missing == 0) * np.uint64(MISSING_BIT)
+    one = np.uint64(1)
     for position, binning in binnings.items():
         tests = np.flatnonzero((grove.column == position) & (grove.depth < MAX_WIDTH))
         if binning.column.kind.is_ordered:

@@ -44,7 +44,7 @@ class Board(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """Rows whose target is blended with the forest's `votes`, by `trust`. Their losses count `share` times."""
+    """Rows whose target is blended with the forest's `votes` by `trust`, and that count `share` times."""
 
     data: Dataset
     votes: Floats

@@ -74,7 +74,7 @@ class ListLearner:
         if share:
             parts.append(Evidence(*forest.invent(n_invented), 1.0, share * n_rows / n_invented))
         self._board = lay_out(parts, self._binnings, objective)
-        # A condition must earn a part of what chance could gain, which the forest's share in the loss lessens.
+        # A condition must earn a part of what chance could gain. The forest's votes leave less to chance.
         chance = float(np.sqrt(np.sum(losses**2))) * (1 - trust) * (1 - share / 2)
         self._price = max(0.12 * chance, 0.3 * one_row)
         step = self._board.up_to.shape[2] + self._board.losses.size / 8 + 30
@@ -93,7 +93,9 @@ class ListLearner:
             Rule(
                 (position + 1) % len(stats),
                 (merged(following_stand_ins(condition, schema) for condition in conditions),),
-                schema.target.decode(outcomes[position]),
+                float(outcomes[position])
+                if schema.is_regression
+                else schema.classes[int(outcomes[position])],
                 tuple(counts[position]),
             )
             for position, conditions in enumerate([*draft, []])

@@ -11,7 +11,7 @@ from treerules.learn.rule_list.bins import Binning
 from treerules.model.conditions import Condition, Interval, Members
 from treerules.model.flow import list_flow
 from treerules.model.rule import Rule
-from treerules.model.schema import Column, Flags, Floats, Ints, Schema
+from treerules.model.schema import Flags, Floats, Ints, Schema
 from treerules.model.table import Dataset, Table
 from treerules.model.thresholds import readable
 
@@ -148,12 +148,9 @@ class Polisher:
 
 def following_stand_ins(condition: Condition, schema: Schema) -> Condition:
     """The condition that treats missing values and new categories as their column's stand-ins."""
-    column: Column = schema[condition.column]
-    if isinstance(condition, Members) and column.other_as is not None and not condition.negated:
-        if column.other_as in condition.values:
-            condition = replace(
-                condition, values=frozenset(column.categories) - condition.values, negated=True
-            )
+    column = schema[condition.column]
+    if isinstance(condition, Members) and not condition.negated and column.other_as in condition.values:
+        condition = replace(condition, values=frozenset(column.categories) - condition.values, negated=True)
     if column.missing_as is None:
         return condition
     return replace(condition, missing=condition.holds(column.missing_as))  # type: ignore[arg-type]

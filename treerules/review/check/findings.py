@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from treerules.export.figures_text import plural
+from treerules.figures_text import plural
 from treerules.model.core import RuleModel
 from treerules.model.regions import Row, row_json, row_text
 

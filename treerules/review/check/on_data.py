@@ -7,8 +7,8 @@ import numpy as np
 from treerules.data.options import ReadOptions
 from treerules.data.scoring import stream_inputs
 from treerules.errors import TreerulesError
-from treerules.export.figures_text import count, plural
 from treerules.feedback import progress
+from treerules.figures_text import count, plural
 from treerules.model.core import RuleModel
 from treerules.model.flow import positions
 from treerules.model.schema import Label

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from treerules.export.figures_text import NONE, amount, count, percent, plural
 from treerules.export.phrases import Phrases
+from treerules.figures_text import NONE, amount, count, percent, plural
 from treerules.model.core import RuleModel
 from treerules.model.notation import literal_text, name_text
 from treerules.model.regions import Row, row_json, row_text

@@ -1,0 +1,130 @@
+import json
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import treerules
+from tests.learn.tables import mixed
+from treerules import TreerulesError
+
+
+def notes(model):
+    return " ".join(model.training.notes)
+
+
+def test_every_kind_of_table_gives_the_same_model(tmp_path):
+    frame = mixed(0)
+    frame.to_csv(tmp_path / "a.csv", index=False)
+    frame.to_csv(tmp_path / "a.tsv", index=False, sep="\t")
+    frame.to_parquet(tmp_path / "a.parquet")
+    tables = [frame, pl.from_pandas(frame), pa.Table.from_pandas(frame), *tmp_path.iterdir()]
+    assert len({treerules.train(table, target="y").to_rules() for table in tables}) == 1
+
+
+def test_the_score_is_honest_where_the_tree_only_memorises():
+    rng = np.random.default_rng(0)
+    table = {"x": rng.random(2000), "y": rng.random(2000) < 0.5}
+    assessment = treerules.train(table, "y", prune="none", assess=True).training.assessment
+    assert assessment.counted.scores.accuracy == 1
+    assert assessment.checked.scores.accuracy == pytest.approx(0.5, abs=0.04)
+
+
+def test_a_test_table_is_scored_and_changes_nothing():
+    frame, test = mixed(0), mixed(1)
+    model = treerules.train(frame, "y", test=test)
+    assert model.fingerprint == treerules.train(frame, "y").fingerprint
+    assert model.training.assessment.checked.scores.accuracy == (model.predict(test) == test["y"]).mean()
+
+
+@pytest.mark.parametrize("ignore", [[], ["day"]])
+def test_split_by_holds_out_the_latest_days(ignore):
+    frame = mixed(0)
+    model = treerules.train(frame, "y", split_by="DAY", test_size=0.25, ignore=ignore)
+    latest = frame["day"] >= frame["day"].sort_values().iloc[300]
+    assert model.fingerprint == treerules.train(frame[~latest], "y", ignore=ignore).fingerprint
+    assert model.training.assessment.checked.scores.n_rows == latest.sum()
+
+
+def test_a_column_that_gives_the_answer_away_is_pointed_out():
+    frame = mixed(0)
+    assert "almost perfectly" not in notes(treerules.train(frame, "y"))
+    leaky = frame.assign(refund=frame["y"] * 20 + frame["rate"])
+    assert '"refund" alone predicts the target almost perfectly' in notes(treerules.train(leaky, "y"))
+
+
+def test_bike_sharing_shows_both_traps(public_data):
+    path = public_data / "files" / "bike-sharing-day.csv"
+    assert 'weighted sum of "registered" and "casual"' in notes(treerules.train(path, "cnt"))
+    options = {"ignore": ["casual", "registered"], "assess": True}
+    random, latest = (
+        treerules.train(path, "cnt", **options),
+        treerules.train(path, "cnt", **options, split_by="dteday", test_size=0.126),
+    )
+    assert '"dteday" against fixed dates' in notes(random)
+    assert latest.training.assessment.checked.scores.n_rows == 92
+    assert (
+        random.training.assessment.checked.scores.r2
+        > 0.75
+        > 0.4
+        > latest.training.assessment.checked.scores.r2
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"algorithm": "c50"}, "not known"),
+        ({"prune": "pesimistic"}, 'Did you mean "pessimistic"'),
+        ({"max_dept": 3}, 'Did you mean "max_depth"'),
+        ({"max_depth": -1}, "at least 0"),
+        ({"max_depth": 2.5}, "whole number"),
+        ({"min_gain": float("nan")}, "at least 0"),
+        ({"prune": "none", "ccp_alpha": 0.1}, "ccp_alpha only works with"),
+        ({"confidence": 0.1}, "confidence only works with"),
+        ({"max_rules": 5}, "does not apply"),
+        ({"algorithm": "rules", "max_depth": 3}, "does not apply"),
+        ({"algorithm": "c45", "task": "regression"}, "needs classes"),
+        ({"class_weight": {7: 1}}, "not a class"),
+        ({"class_weight": {0: -1}}, "at least 0"),
+        ({"costs": [[0, 1]]}, "a row for each actual class"),
+        ({"costs": {(0, 1): 0}}, "mistakes must cost more"),
+        ({"monotonic_cst": {"colour": 1}}, "holds categories"),
+        ({"monotonic_cst": {"siz": 1}}, 'Did you mean "size"'),
+        ({"validation": mixed(1), "algorithm": "id3"}, "To score on a file"),
+        ({"test": mixed(1), "split_by": "day"}, "Use one of them"),
+        ({"split_by": "colour"}, "needs dates or numbers"),
+        ({"engine": "spark"}, "not known"),
+        ({"memory_limit": "lots"}, "not a size"),
+        ({"cut_points": 16}, "does not apply"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else next(iter(value)),
+)
+def test_wrong_options_are_refused_with_the_reason(options, message):
+    with pytest.raises(TreerulesError, match=message):
+        treerules.train(mixed(0), "y", **options)
+
+
+def test_options_are_recorded_as_json():
+    costs, weights = np.array([[0, 1], [3, 0]]), pd.Series({0: 1, 1: 2}).to_dict()
+    model = treerules.train(
+        mixed(0), "y", max_depth=np.int64(2), costs=costs, class_weight=weights, ignore={"day"}
+    )
+    recorded = json.loads(model.to_json())["training"]["options"]
+    assert recorded == {
+        "max_depth": 2,
+        "class_weight": {"0": 1, "1": 2},
+        "costs": [[0, 1], [3, 0]],
+        "ignore": ["day"],
+    }
+
+
+def test_explain_gives_conditions_that_each_row_meets():
+    frame = mixed(0)
+    model = treerules.train(frame, "y", max_depth=2)
+    reasons = model.explain(frame)
+    for reason in set(reasons):
+        alone = treerules.parse_rules(f"IF {reason} THEN y = 1\nELSE y = 0")
+        assert (alone.predict(frame) == (reasons == reason)).all()

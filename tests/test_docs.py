@@ -1,0 +1,56 @@
+"""The examples in the README and the manual run, and print what they show."""
+
+import re
+import runpy
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+BLOCK = re.compile(r"(?<!<!-- not run -->\n)^```(python|console)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_run_as_shown(page, cli, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    names = {}
+    for language, block in BLOCK.findall(page.read_text(encoding="utf-8")):
+        if language == "python":
+            exec(block, names)
+            continue
+        for command, shown in re.findall(r"^\$ treerules (.*)\n((?:(?!\$ ).*\n)*)", block, re.MULTILINE):
+            result = cli(*shlex.split(command))
+            assert result.status < 2 or shown.startswith("Error"), result.err
+            printed = {line.strip() for line in (result.out + result.err).splitlines()}
+            assert [line for line in shown.splitlines() if line.strip() not in {*printed, "", "..."}] == []
+    for name, module in list(sys.modules.items()):
+        if str(vars(module).get("__file__")).startswith(str(tmp_path)):
+            del sys.modules[name]
+
+
+def test_links_lead_somewhere_and_the_readme_lists_every_page():
+    for page in PAGES:
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
+            assert (page.parent / target).exists(), (page.name, target)
+    assert [
+        page.name for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text(encoding="utf-8")
+    ] == []
+
+
+def test_the_references_are_current():
+    for page, make in runpy.run_path(ROOT / "docs" / "make_reference.py")["PAGES"].items():
+        assert (ROOT / "docs" / page).read_text(encoding="utf-8") == make(), (
+            "run python docs/make_reference.py"
+        )
+
+
+@pytest.mark.parametrize(("script", "expected"), [("buyers.py", "0.2660"), ("recommend.py", "you liked")])
+def test_example_scripts(script, expected, capsys):
+    runpy.run_path(ROOT / "examples" / script)
+    assert expected in capsys.readouterr().out
