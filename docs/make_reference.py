@@ -17,10 +17,10 @@ Results go to standard output, and notes and progress to standard error. The exi
 """
 API = """# Python API
 
-Everything is in `treerules`. Errors that a user can cause are `TreerulesError`, a kind of `ValueError`. Notes and
-progress go to the logger `treerules`. `**reading` stands for the [options for reading tables](tables.md), and
-[Algorithms](algorithms.md#options) lists the learner's. A model also has `rules`, `n_rules`, `n_conditions`,
-`fingerprint`, `schema`, `tree` (None for a list) and `training`.
+Everything is in `treerules`. Errors that a user can cause are `TreerulesError`, a kind of `ValueError`.
+Notes and progress go to the logger `treerules`. `**reading` stands for the options for
+[reading tables](tables.md), and [Algorithms](algorithms.md#options) lists the learner's. A model also has
+`rules`, `n_rules`, `n_conditions`, `fingerprint`, `schema`, `tree` (None for a list) and `training`.
 """
 
 

@@ -5,8 +5,8 @@ import pytest
 
 import treerules
 
-SUITE = """adult anneal autos breast-w car credit-g diabetes heart-c hmeq hypothyroid kr-vs-kp mushroom segment
-soybean telco-churn tic-tac-toe titanic vehicle vote"""
+SUITE = """adult anneal autos breast-w car credit-g diabetes heart-c hmeq hypothyroid kr-vs-kp
+mushroom segment soybean telco-churn tic-tac-toe titanic vehicle vote"""
 
 
 def assert_exact(model, data, **reading):

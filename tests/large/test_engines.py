@@ -1,5 +1,6 @@
 import errno
 import tempfile
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pytest
 import treerules
 from tests.learn.tables import assert_same_model, mixed, numbers
 from treerules import TreerulesError
-from treerules.large import rows
+from treerules.large import files, rows
 
 
 @pytest.fixture(params=["duckdb", pytest.param("spark", marks=pytest.mark.full)])
@@ -120,17 +121,19 @@ def test_what_an_engine_cannot_do_is_refused_by_name(options):
     ],
 )
 def test_a_failure_leaves_nothing_behind(cli, loans_csv, tmp_path, monkeypatch, failure, status, message):
-    opened, make = [], tempfile.TemporaryFile
+    opened = []
 
     class Failing:
         def __init__(self):
-            opened.append(make(dir=tmp_path))
+            opened.append(tempfile.TemporaryFile(dir=tmp_path))  # noqa: SIM115
             self.close = opened[-1].close
 
         def write(self, content):
             raise failure
 
-    monkeypatch.setattr(tempfile, "TemporaryFile", Failing)
+    monkeypatch.setattr(
+        files, "tempfile", SimpleNamespace(TemporaryFile=Failing, gettempdir=lambda: tmp_path)
+    )
     result = cli(
         "train", loans_csv, "--target", "status", "--engine", "duckdb", "-o", tmp_path / "model.json"
     )

@@ -72,6 +72,12 @@ def run(arguments: Sequence[str]) -> int:
     except TreerulesError as error:
         print(f"Error: {error}", file=sys.stderr)
         return 2
+    except (OSError, MemoryError) as error:
+        cause = str(error) or "out of memory"
+        print(
+            f"Error: the system stopped the command: {cause}. Check free space and memory.", file=sys.stderr
+        )
+        return 2
     except SystemExit as stop:
         if stop.code == _INTERRUPTED:
             print("Interrupted. No output was left half-written.", file=sys.stderr)

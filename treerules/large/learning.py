@@ -40,9 +40,7 @@ class EngineLearner:
             for column, exact in zip(engine.schema.columns, binning.exact, strict=True)
             if not exact
         ]:
-            note(
-                f"Thresholds were chosen among {n_cuts} quantile cut points, not all values, for: {some(names)}."
-            )
+            note(f"Thresholds were chosen among {n_cuts} quantile cut points for: {some(names)}.")
         progress("Binning the rows")
         engine.keep_blocks(partial(binning.encode, pruning_share=holdout_share(settings, engine.n_rows)))
 

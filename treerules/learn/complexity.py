@@ -64,7 +64,7 @@ def choose_subtree(
 ) -> tuple[Tree, tuple[CurvePoint, ...]]:
     """The smallest subtree within one standard error of the best, by trees with held-out tallies.
 
-    With a rare class, or where errors alone would leave one leaf, splits that sharpen the class rates stay too.
+    With a rare class, or where errors alone would leave one leaf, splits that sharpen the rates stay too.
     """
     objective, path = main.objective, main.path()
     first = np.searchsorted(path.ccp_alphas, min_alpha, "right") - 1

@@ -31,9 +31,23 @@ MEAN_DIGITS = 12
 MIN_GAIN = 2e-4
 
 
+# With less weight than this, a fold holds too few rows to tell a tree from a guess.
+_TOO_FEW = 30
+
+
 class TreeLearner:
     def __init__(self, source: Source, settings: Settings) -> None:
         objective = Objective.of(source.schema, source.totals, settings)
+        weight = float(objective.weight(source.totals[None])[0])
+        if (
+            weight < _TOO_FEW
+            and not (objective.is_regression or source.prefers_holdout)
+            and _is_default(settings)
+        ):
+            settings = replace(settings, prune="pessimistic")
+            note(
+                "There are too few rows to prune by cross-validation, so the tree was pruned as C4.5 prunes."
+            )
         if settings.chooses_alpha and settings.criterion is None and objective.is_lopsided(source.totals):
             # Gini spends its splits on slivers with one or two rare rows; entropy finds the segments.
             objective = replace(objective, criterion="entropy")
@@ -42,7 +56,7 @@ class TreeLearner:
                 f"by risk. Rules may share an outcome; {option('class_weight', 'balanced')} changes that."
             )
         self._source, self._settings, self._objective = source, settings, objective
-        self._weight = float(objective.weight(source.totals[None])[0])
+        self._weight = weight
         self._grower = Grower(source.schema, objective, settings, self._weight)
         prefers_holdout = source.prefers_holdout or settings.validation_fraction is not None
         prefers_holdout |= self._weight >= LARGE and settings.n_folds is None
@@ -155,6 +169,13 @@ class TreeLearner:
             outcome = np.where(counts[:, SQUARES] > 0, rounded(outcome, MEAN_DIGITS), outcome)
             counts = counts[:, :1]
         return replace(tree, counts=tidy_counts(counts * self._source.unit), outcome=outcome)
+
+
+def _is_default(settings: Settings) -> bool:
+    """Whether alpha is to be validated, and the user said nothing about how."""
+    return settings.chooses_alpha and settings.given().keys().isdisjoint(
+        {"prune", "n_folds", "validation_fraction"}
+    )
 
 
 def holdout_share(settings: Settings, total_weight: float) -> float:

@@ -11,6 +11,7 @@ from treerules.learn.shaping import improvement
 from treerules.model.conditions import Condition, Interval, Members, is_missing, is_present
 from treerules.model.schema import Column, Flags, Floats, Ints
 from treerules.model.table import Table
+from treerules.model.thresholds import readable
 from treerules.model.tree import Tree
 
 MISSING_BIN = 63
@@ -117,16 +118,15 @@ def bin_columns(table: Table, grove: Grove) -> dict[int, Binning]:
 
 
 def _cuts(values: Floats, thresholds: Floats, gain: Floats) -> Floats:
-    """Each cut is the middle of a gap in the sorted `values`."""
-    distinct = np.unique(values[np.isfinite(values)])
+    """Each cut lies in a gap in the sorted `values`."""
+    distinct = np.unique(values)
     gaps = np.arange(len(distinct) - 1)
     if len(gaps) >= MISSING_BIN:
         gains = np.bincount(np.searchsorted(distinct[1:-1], thresholds, "right"), gain, len(gaps))
         best = np.argsort(-gains, kind="stable")[:31]
         quantiles = values[np.arange(1, 32) * len(values) // 32]
         gaps = np.union1d(best[gains[best] > 0], np.searchsorted(distinct[1:-1], quantiles, "right"))
-    middles = distinct[gaps] / 2 + distinct[gaps + 1] / 2
-    return np.where(middles < distinct[gaps + 1], middles, distinct[gaps])
+    return readable(distinct[gaps], distinct[gaps + 1], False)
 
 
 def path_rules(grove: Grove, binnings: dict[int, Binning]) -> tuple[Ints, Words]:
