@@ -77,7 +77,7 @@ def spark(folder, _):
     from pyspark.sql import SparkSession
 
     write_parts(folder, 5)
-    settings = {"spark.driver.memory": "8g", "spark.driver.host": "127.0.0.1", "spark.log.level": "ERROR"}
+    settings = {"spark.driver.memory": "8g", "spark.driver.host": "127.0.0.1", "spark.log.level": "OFF"}
     settings |= {"spark.ui.enabled": "false", "spark.ui.showConsoleProgress": "false"}
     session = SparkSession.builder.master("local[*]").config(map=settings).getOrCreate()
     frame = session.read.parquet(*map(str, folder.glob("00-*.parquet")))

@@ -20,7 +20,7 @@ def on_engine(request, tmp_path_factory):
     def train(frame, n_parts=2, **options):
         if request.param == "spark":
             session = request.getfixturevalue("spark")
-            parted = session.createDataFrame(pa.Table.from_pandas(frame, preserve_index=False)).coalesce(
+            parted = session.createDataFrame(pa.Table.from_pandas(frame, preserve_index=False)).repartition(
                 n_parts
             )
             return treerules.train(parted, "y", **options)
@@ -59,7 +59,7 @@ def test_neither_order_nor_parts_change_a_pruned_tree(on_engine):
     x, y = numbers(0, 6000, n_classes=0)
     frame, options = weighted(pd.DataFrame(x).add_prefix("x").assign(y=y)), {"weight": "w", "max_depth": 5}
     model = on_engine(frame, 1, **options)
-    assert on_engine(frame.sample(frac=1, random_state=0), 3, **options).to_rules() == model.to_rules()
+    assert on_engine(frame.sample(frac=1, random_state=0), 9, **options).to_rules() == model.to_rules()
     assert "256 quantile cut points" in " ".join(model.training.notes)
     assert all(len(repr(cut)) <= 7 for cut in model.tree.threshold[model.tree.column >= 0].tolist())
     decided = np.bincount(model.positions(frame), frame["w"])

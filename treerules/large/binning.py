@@ -68,7 +68,7 @@ class Binning:
             part = dealt((hashes >> shift) % _N_BUCKETS + weights, weights, share) / weights
             into[:] = np.rint(np.where(repeated, share, part) * Block.WHOLE)
         y = label_array(data.y, len(self.schema.classes))
-        return Block(np.ascontiguousarray(bins.T), y, data.weights, held)
+        return Block(bins.T.astype(np.min_scalar_type(bins.max()), order="C"), y, data.weights, held)
 
     def decode(self, block: Block, weights: Floats) -> Dataset:
         """The rows that have some of these weights, with values that any tree on these bins treats alike."""
@@ -135,9 +135,11 @@ def _look(schema: Schema, n_cuts: int, rate: float, seed: int, batches: Iterator
             samples[position].append(values[sampled])
             if peaks[3 + position] < 1 and np.any(np.floor(values) < values):
                 peaks[3 + position] = 1
-            if len(distinct[position].keys) <= n_cuts + 1:
-                seen = combined([distinct[position], _value_counts(values)])
-                distinct[position] = Cells(seen.keys[: n_cuts + 2], seen.values[: n_cuts + 2])
+            # A few rows are enough to show that most columns have too many values.
+            for part in (values[:4096], values[4096:]):
+                if len(distinct[position].keys) <= n_cuts + 1:
+                    distinct[position] = combined([distinct[position], _value_counts(part)])
+    distinct = [Cells(keys[: n_cuts + 2], counts[: n_cuts + 2]) for keys, counts in distinct]
     sampled_values = (_value_counts(np.concatenate(parts)) for parts in samples)
     pairs = zip(distinct, sampled_values, strict=True)
     return [Cells.of(peaks), Cells.of(buckets), *(cells for pair in pairs for cells in pair)]
@@ -165,19 +167,22 @@ def _quantile_cuts(column: Column, sample: Cells, n_cuts: int, whole: bool) -> F
 def _find_bins(values: Floats, edges: Floats, bins: Ints) -> None:
     """The first bin whose edge is not below each value; the last bin has no upper edge.
 
-    All rows take each step of the binary search together, so no step waits for the one before it.
+    All rows take each step of the binary search together, so no step waits for the one before it. The step is
+    read off a sign bit, because the compiler would turn a comparison into a jump that cannot be predicted.
     """
-    for first in range(0, len(values), 1024):
-        last, size = min(first + 1024, len(values)), len(edges)
-        bins[first:last] = 0
+    found = np.empty(1024, np.uint64)
+    for first in range(0, len(values), len(found)):
+        part, size = values[first : first + len(found)], len(edges)
+        found[:] = 0
         while size > 1:
             half = np.uint64(size // 2)
-            for row in range(np.uint64(first), np.uint64(last)):
-                bins[row] += half * np.uint64(edges[np.uint64(bins[row]) + half - np.uint64(1)] < values[row])
+            for row in range(len(part)):
+                # Between equal infinities the gap is NaN, which has either sign.
+                gap = np.float64(edges[found[row] + half - np.uint64(1)] - part[row])
+                found[row] += half & np.uint64(gap.view(np.int64) >> 63) * np.uint64(gap == gap)
             size -= size // 2
-        for row in range(first, last):
-            if values[row] != values[row]:
-                bins[row] = len(edges)
+        for row in range(len(part)):
+            bins[first + row] = found[row] if part[row] == part[row] else np.uint64(len(edges))
 
 
 @kernel

@@ -1,7 +1,8 @@
 """What training asks of an engine: to run a count over all the rows, and add up the parts."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -36,9 +37,15 @@ def _nothing(values: NDArray[Any]) -> float:
 def combined(parts: Iterable[Cells]) -> Cells:
     keys, values = map(np.concatenate, zip(*parts, strict=True))
     order = np.argsort(keys, kind="stable")
-    keys, first = np.unique(keys[order], return_index=True)
+    keys = keys[order]
+    first = np.flatnonzero(np.append(True, keys[1:] != keys[:-1])[: len(keys)])
     operation = np.maximum if values.dtype.kind == "f" else np.add
-    return Cells(keys, operation.reduceat(values[order], first) if len(keys) else values)
+    return Cells(keys[first], operation.reduceat(values[order], first) if len(keys) else values)
+
+
+def added(results: Iterable[list[Cells]]) -> list[Cells]:
+    """The total of what a count gave for each share of the rows."""
+    return [combined(parts) for parts in zip(*results, strict=True)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,26 +65,32 @@ class Block:
     WHOLE = 60_000
 
     def pack(self) -> bytes:
-        """The arrays end to end, after a header with their size and types. Nothing is pickled."""
-        arrays = (self.bins, self.y, np.zeros(0) if self.weights is None else self.weights, self.held)
-        header = np.array([*self.bins.shape, *(ord(array.dtype.char) for array in arrays), len(arrays[2])])
-        return b"".join(
-            part
-            for array in (header, *arrays)
-            for part in (np.ascontiguousarray(array).data, bytes(-array.nbytes % 8))
-        )
+        weights = np.zeros(0) if self.weights is None else self.weights
+        return packed([self.bins, self.y, weights, self.held])
 
     @staticmethod
-    def unpack(packed: Any) -> "Block":
-        n_rows, n_columns, *types, n_weights = np.frombuffer(packed, np.int64, 7).tolist()
-        arrays, offset = [], 7 * 8
-        for code, size in zip(types, (n_rows * n_columns, n_rows, n_weights, 2 * n_rows), strict=True):
-            arrays.append(np.frombuffer(packed, chr(code), size, offset))
-            offset += arrays[-1].nbytes + -arrays[-1].nbytes % 8
-        bins, y, weights, held = arrays
-        return Block(
-            bins.reshape(n_rows, n_columns), y, weights if n_weights else None, held.reshape(2, n_rows)
-        )
+    def unpack(content: Any) -> "Block":
+        bins, y, weights, held = unpacked(content)
+        return Block(bins.reshape(len(y), -1), y, weights if len(weights) else None, held.reshape(2, -1))
+
+
+def packed(arrays: Sequence[NDArray[Any]]) -> bytes:
+    """Arrays end to end, after a header with their number, sizes and types. Nothing is pickled."""
+    header = np.array(
+        [len(arrays), *(n for array in arrays for n in (array.size, ord(array.dtype.char)))], np.int64
+    )
+    parts = ((np.ascontiguousarray(array).data, bytes(-array.nbytes % 8)) for array in (header, *arrays))
+    return b"".join(chain.from_iterable(parts))
+
+
+def unpacked(content: Any) -> list[NDArray[Any]]:
+    """The same arrays, flat, as views of `content`."""
+    header = np.frombuffer(content, np.int64, 1 + 2 * int(np.frombuffer(content, np.int64, 1)[0]))
+    arrays, offset = [], header.nbytes
+    for size, code in header[1:].reshape(-1, 2).tolist():
+        arrays.append(np.frombuffer(content, chr(code), size, offset))
+        offset += arrays[-1].nbytes + -arrays[-1].nbytes % 8
+    return arrays
 
 
 class Engine(Protocol):

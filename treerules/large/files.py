@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from treerules.data.training import Scan
 from treerules.errors import TreerulesError
-from treerules.large.engine import Block, Cells, combined
+from treerules.large.engine import Block, Cells, added
 from treerules.model.table import Dataset
 from treerules.parallel import in_parts, n_threads
 
@@ -31,7 +31,7 @@ class FileEngine:
         _on_disk(self._spool.close)
 
     def count_rows(self, count: Callable[[Iterator[Dataset]], list[Cells]]) -> list[Cells]:
-        return _added(_shared(self._scan.batches(), count))
+        return added(_shared(self._scan.batches(), count))
 
     def keep_blocks(self, encode: Callable[[Dataset], Block]) -> None:
         lock = threading.Lock()
@@ -49,7 +49,7 @@ class FileEngine:
             yield Block.unpack(_on_disk(self._spool.read, size))
 
     def count_blocks(self, count: Callable[[Iterator[Block]], list[Cells]]) -> list[Cells]:
-        return _added(_shared(self.blocks(), count))
+        return added(_shared(self.blocks(), count))
 
 
 def _on_disk(action: Callable[..., Result], *arguments: object) -> Result:
@@ -81,7 +81,3 @@ def _shared(items: Iterator[Item], work: Callable[[Iterator[Item]], Result]) -> 
             stopped.set()
 
     return list(in_parts(run, min(n_threads(), _MAX_THREADS), float("inf")))
-
-
-def _added(results: list[list[Cells]]) -> list[Cells]:
-    return [combined(parts) for parts in zip(*results, strict=True)]

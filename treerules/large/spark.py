@@ -4,7 +4,7 @@ import os
 import re
 import sys
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -12,47 +12,60 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from pyspark.errors import PySparkException
-from pyspark.sql import DataFrame, functions
+from pyspark.sql import DataFrame
 
 from treerules.data.scoring import read_labelled
 from treerules.errors import TreerulesError
 from treerules.export.sql import to_sql
 from treerules.feedback import collecting_notes
-from treerules.large.engine import Block, Cells
+from treerules.large.engine import Block, Cells, added, packed, unpacked
 from treerules.large.spark_schema import SparkTable
 from treerules.model.core import RuleModel
 from treerules.model.schema import Schema
-from treerules.model.table import Dataset
+from treerules.model.table import Dataset, Table
 
 Batches = Iterator[pa.RecordBatch]
 
 # Spark sends 10,000 rows at a time; blocks of about this many cells cost less to handle.
 _BLOCK_CELLS = 2_000_000
+# The most partial counts that one task, or the driver, adds up.
+_FAN_IN = 8
 
 
 class SparkEngine:
     """Implements `Engine`. Every executor needs treerules installed."""
 
     def __init__(self, table: SparkTable) -> None:
-        self.schema, self.n_rows, self._table = table.schema, table.n_rows, table
-        self._read = partial(_datasets, table.schema, table.names, table.weight)
+        self.schema, self.n_rows, self._n_partitions = table.schema, table.n_rows, table.n_partitions
+        # Handing rows to Python one by one is Spark's slowest step, so it is done once, and the arrays are kept.
+        self._rows = _mapped(
+            table.frame, partial(_pack_rows, table.schema, table.names, table.weight)
+        ).persist()
         self._blocks: DataFrame | None = None
 
     def close(self) -> None:
-        if self._blocks is not None:
-            self._blocks.unpersist()
+        for frame in filter(None, (self._rows, self._blocks)):
+            frame.unpersist()
 
     def count_rows(self, count: Callable[[Iterator[Dataset]], list[Cells]]) -> list[Cells]:
-        return _added(self._table.frame, self._read, count)
+        return self._total(self._rows, partial(_unpack_rows, self.schema), count)
 
     def keep_blocks(self, encode: Callable[[Dataset], Block]) -> None:
-        self._blocks = _mapped(
-            self._table.frame, partial(_pack, self._read, encode), "block binary"
-        ).persist()
+        self._blocks = _mapped(self._rows, partial(_pack_blocks, self.schema, encode)).persist()
 
     def count_blocks(self, count: Callable[[Iterator[Block]], list[Cells]]) -> list[Cells]:
         assert self._blocks is not None
-        return _added(self._blocks, _unpack, count)
+        return self._total(self._blocks, _unpack_blocks, count)
+
+    def _total(
+        self, frame: DataFrame, read: Callable[[Batches], Iterator[Any]], count: Callable[[Any], list[Cells]]
+    ) -> list[Cells]:
+        """Each partition gives one row of packed counts. Spark merges those until few are left."""
+        counts, n_parts = _mapped(frame, partial(_count, read, count)), self._n_partitions
+        while n_parts > _FAN_IN:
+            n_parts = -(-n_parts // _FAN_IN)
+            counts = _mapped(counts.repartition(n_parts), _add)
+        return added(_results(counts.toArrow().to_batches()))
 
 
 def predict(model: RuleModel, frame: DataFrame, *, probabilities: bool = False) -> DataFrame:
@@ -89,52 +102,53 @@ def spark_errors() -> Iterator[None]:
         raise TreerulesError(f"A Spark job failed: {cause} Spark's log has the details.") from error
 
 
-def _mapped(frame: DataFrame, function: Callable[[Batches], Batches], schema: str) -> DataFrame:
+def _mapped(frame: DataFrame, function: Callable[[Batches], Batches]) -> DataFrame:
     context = getattr(frame, "_sc", None)
     if context is None or not context.master.startswith("local") or "PYSPARK_PYTHON" in os.environ:
-        return frame.mapInArrow(function, schema)
+        return frame.mapInArrow(function, "content binary")
     # Local workers default to the first Python on the path, which need not be the one that has treerules.
     usual, context.pythonExec = context.pythonExec, sys.executable
     try:
-        return frame.mapInArrow(function, schema)
+        return frame.mapInArrow(function, "content binary")
     finally:
         context.pythonExec = usual
-
-
-def _added(
-    frame: DataFrame, read: Callable[[Batches], Iterator[Any]], count: Callable[[Any], list[Cells]]
-) -> list[Cells]:
-    cells = _mapped(frame, partial(_count, read, count), "part int, key long, total long, peak double")
-    table = cells.groupBy("part", "key").agg(functions.sum("total"), functions.max("peak")).toArrow()
-    part, key, total, peak = (column.to_numpy() for column in table.columns)
-    results = []
-    for number, empty in enumerate(count(iter(()))):
-        rows = np.flatnonzero(part == number)
-        rows = rows[np.argsort(key[rows])]
-        results.append(Cells(key[rows], (peak if empty.values.dtype.kind == "f" else total)[rows]))
-    return results
 
 
 def _count(
     read: Callable[[Batches], Iterator[Any]], count: Callable[[Any], list[Cells]], batches: Batches
 ) -> Batches:
-    for number, (keys, values) in enumerate(count(read(batches))):
-        is_peak = values.dtype.kind == "f"
-        total, peak = np.zeros(len(keys), np.int64), np.zeros(len(keys))
-        columns = [
-            np.full(len(keys), number, np.int32),
-            keys,
-            total if is_peak else values,
-            values if is_peak else peak,
-        ]
-        yield pa.record_batch(columns, names=["part", "key", "total", "peak"])
+    yield _as_batch(packed([array for cells in count(read(batches)) for array in cells]))
 
 
-def _datasets(schema: Schema, names: list[str], weight: str | None, batches: Batches) -> Iterator[Dataset]:
-    def read(parts: list[pa.RecordBatch]) -> Dataset:
+def _results(batches: Iterable[pa.RecordBatch]) -> Iterator[list[Cells]]:
+    for arrays in map(unpacked, _contents(batches)):
+        yield list(map(Cells, arrays[::2], arrays[1::2]))
+
+
+def _add(batches: Batches) -> Batches:
+    total: list[Cells] = []
+    for result in _results(batches):
+        total = added([total, result]) if total else result
+    if total:
+        yield _as_batch(packed([array for cells in total for array in cells]))
+
+
+def _as_batch(content: bytes) -> pa.RecordBatch:
+    return pa.record_batch([pa.array([content], pa.binary())], names=["content"])
+
+
+def _contents(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Buffer]:
+    return (cell.as_buffer() for batch in batches for cell in batch.column(0))
+
+
+def _pack_rows(schema: Schema, names: list[str], weight: str | None, batches: Batches) -> Batches:
+    def read(parts: list[pa.RecordBatch]) -> pa.RecordBatch:
         table = pa.Table.from_batches(parts).rename_columns(names)
         with collecting_notes(show=False):
-            return read_labelled(table, schema.columns, schema.target, weight=weight)
+            data = read_labelled(table, schema.columns, schema.target, weight=weight)
+        return _as_batch(
+            packed([*data.table.values, data.y, np.zeros(0) if data.weights is None else data.weights])
+        )
 
     waiting: list[pa.RecordBatch] = []
     for batch in filter(len, batches):
@@ -146,12 +160,16 @@ def _datasets(schema: Schema, names: list[str], weight: str | None, batches: Bat
         yield read(waiting)
 
 
-def _pack(
-    read: Callable[[Batches], Iterator[Dataset]], encode: Callable[[Dataset], Block], batches: Batches
-) -> Batches:
-    for data in read(batches):
-        yield pa.record_batch([pa.array([encode(data).pack()], pa.binary())], names=["block"])
+def _unpack_rows(schema: Schema, batches: Batches) -> Iterator[Dataset]:
+    for *values, y, weights in map(unpacked, _contents(batches)):
+        yield Dataset(
+            Table(schema.columns, tuple(values), len(y)), schema.target, y, weights if len(weights) else None
+        )
 
 
-def _unpack(batches: Batches) -> Iterator[Block]:
-    return (Block.unpack(packed) for batch in batches for packed in batch.column(0).to_pylist())
+def _pack_blocks(schema: Schema, encode: Callable[[Dataset], Block], batches: Batches) -> Batches:
+    return (_as_batch(encode(data).pack()) for data in _unpack_rows(schema, batches))
+
+
+def _unpack_blocks(batches: Batches) -> Iterator[Block]:
+    return map(Block.unpack, _contents(batches))

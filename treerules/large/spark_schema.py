@@ -37,6 +37,7 @@ class SparkTable:
     schema: Schema
     weight: str | None
     n_rows: int
+    n_partitions: int
 
 
 def describe(
@@ -68,7 +69,7 @@ def describe(
         values[target].isNotNull() & (f.lit(True) if weight is None else ~values[weight].eqNullSafe(0))
     )
     features = [column for name, column in columns.items() if name not in (target, weight)]
-    n_rows, sequences = _sequences(
+    n_rows, n_partitions, sequences = _sequences(
         frame, [column for column in features if column.kind is Kind.NUMBER], values
     )
     if not n_rows:
@@ -94,7 +95,12 @@ def describe(
     )
     names = [*(column.name for column in features), target, *listed(weight)]
     return SparkTable(
-        frame.select([plain[name] for name in names]), names, Schema(tuple(features), answer), weight, n_rows
+        frame.select([plain[name] for name in names]),
+        names,
+        Schema(tuple(features), answer),
+        weight,
+        n_rows,
+        n_partitions,
     )
 
 
@@ -119,19 +125,22 @@ def _value(raw: Expression, column: Column) -> Expression:
 
 def _sequences(
     frame: DataFrame, numbers: list[Column], values: dict[str, Expression]
-) -> tuple[int, list[str]]:
-    """The number of rows, and the columns that number them. A frame has no order, so any order counts."""
+) -> tuple[int, int, list[str]]:
+    """How many rows and partitions there are, and the columns that number the rows, in any order."""
     names = [
         column.name
         for column in numbers
         if frame.select(values[column.name]).dtypes[0][1] in ("int", "bigint")
     ]
     spans = [f.try_subtract(f.max(values[name]), f.min(values[name])) for name in names]
-    n_rows, *found = frame.agg(f.count("*"), *spans).collect()[0]
+    parted = frame.withColumn("part", f.spark_partition_id())
+    n_rows, last_part, *found = parted.agg(f.count("*"), f.max("part"), *spans).collect()[0]
     suspects = [name for name, span in zip(names, found, strict=True) if span == n_rows - 1 >= 2]
-    return n_rows, [
-        name for name in suspects if frame.select(values[name]).dropna().distinct().count() == n_rows
-    ]
+    return (
+        n_rows,
+        (last_part or 0) + 1,
+        [name for name in suspects if frame.select(values[name]).dropna().distinct().count() == n_rows],
+    )
 
 
 def _categories(
