@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from treerules.data import arrow
+from treerules.data.forms import plain_numbers
 from treerules.errors import TreerulesError
 from treerules.feedback import note, option
 from treerules.figures_text import plural
@@ -39,9 +40,8 @@ def write_table(
             writer.write(table.columns)
         if writer.n_formulas:
             note(
-                f"Put an apostrophe before {plural(writer.n_formulas, 'cell')} that a spreadsheet would run "
-                "as "
-                f"a formula. {option('verbatim')} leaves them as they are, and so do .xlsx and .parquet."
+                f"Put an apostrophe before {plural(writer.n_formulas, 'cell')} that a spreadsheet would "
+                f"run as a formula. {option('verbatim')} leaves them alone, and so do .xlsx and .parquet."
             )
 
 
@@ -89,7 +89,8 @@ class _DelimitedWriter:
             texts = pc.cast(words, arrow.TEXT)
         except pa.ArrowException:
             texts = arrow.from_texts(["" if value is None else str(value) for value in words.to_pylist()])
-        if not self._verbatim and _holds_any(texts, "=+-@") and not pa.types.is_primitive(words.type):
+        guarded = not (self._verbatim or pa.types.is_primitive(words.type)) and _holds_any(texts, "=+-@")
+        if guarded and plain_numbers(texts, ".") is None:
             formulas = pc.match_substring_regex(texts, _FORMULA)
             self.n_formulas += int(
                 arrow.flags(pc.take(formulas, column.indices) if coded else formulas).sum()

@@ -167,7 +167,7 @@ class Delimited(WrittenTable):
                 pa.py_buffer(block.encode()),
                 pyarrow.csv.ReadOptions(column_names=names),
                 pyarrow.csv.ParseOptions(
-                    delimiter=self._separator, newlines_in_values=True, ignore_empty_lines=False
+                    delimiter=self._separator, newlines_in_values='"' in block, ignore_empty_lines=False
                 ),
                 pyarrow.csv.ConvertOptions(
                     check_utf8=False,

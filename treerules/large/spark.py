@@ -37,7 +37,7 @@ class SparkEngine:
 
     def __init__(self, table: SparkTable) -> None:
         self.schema, self.n_rows, self._n_partitions = table.schema, table.n_rows, table.n_partitions
-        # Handing rows to Python one by one is Spark's slowest step, so it is done once, and the arrays are kept.
+        # Handing rows to Python is Spark's slowest step, so it is done once, and the arrays are kept.
         self._rows = _mapped(
             table.frame, partial(_pack_rows, table.schema, table.names, table.weight)
         ).persist()

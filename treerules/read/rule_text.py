@@ -14,12 +14,13 @@ from treerules.read.language.header import Header
 from treerules.read.language.lowering import Lowering
 from treerules.read.language.parser import parse
 from treerules.read.language.syntax import Draft, Source, Statement, Token
-from treerules.read.limits import MAX_TEXT_BYTES, too_large
+from treerules.read.limits import MAX_TEXT_BYTES, too_large, without_collection
 
 _VERSION = re.compile(r"^[^\S\n]*+format[^\S\n]++([0-9][0-9.]*)", re.IGNORECASE | re.MULTILINE)
 _BLANK_LINE = re.compile(r"\n[^\S\n]*+\n")
 
 
+@without_collection()
 def parse_rules(text: str, source: str = "rules") -> RuleModel:
     """The model that `text` spells. Errors call the text `source`."""
     if len(text) > MAX_TEXT_BYTES:

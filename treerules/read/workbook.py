@@ -14,12 +14,14 @@ from treerules.read.language.header import Header, unknown_column
 from treerules.read.language.literals import name_of, value_of
 from treerules.read.language.parser import group, lexer, parse
 from treerules.read.language.syntax import Draft, Node, Source, Test, Token
+from treerules.read.limits import without_collection
 from treerules.read.rule_text import parse_statements
 from treerules.read.sheets import Formula, Sheet, cell_name, read_sheets
 
 _OUTCOME = "outcome"
 
 
+@without_collection()
 def from_workbook(content: bytes, source: str = "the workbook") -> RuleModel:
     """The model that the bytes of an `.xlsx` file hold. Errors call it `source`."""
     rules, columns = read_sheets(content, source, (RULES_SHEET, HEADER_SHEET))
