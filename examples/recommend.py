@@ -32,4 +32,4 @@ for user, taste in tastes.items():
     reasons = model.explain(candidates)
     print(user)
     for best in np.argsort(-chances, kind="stable")[:3]:
-        print(f"  film {unseen[best]:3}: you liked {chances[best]:.0%} of films with {reasons[best]}")
+        print(f"  film {unseen[best]:3}: {reasons[best]} (you liked {chances[best]:.0%} of those)")

@@ -155,7 +155,7 @@ class _Tree(_Estimator):
 
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
         """The `ccp_alphas` at which the tree shrinks, and the `impurities` and `n_leaves` left."""
-        unpruned = {"prune": "none", "ccp_alpha": None, "n_folds": None, "validation_fraction": None}
+        unpruned = {"prune": None, "ccp_alpha": 0, "n_folds": None, "validation_fraction": None}
         estimator = type(self)(**{**self.get_params(), **unpruned})
         settings = estimator._settings()
         source = MemorySource(estimator._dataset(X, y, sample_weight), settings)

@@ -126,5 +126,5 @@ def test_explain_gives_conditions_that_each_row_meets():
     model = treerules.train(frame, "y", max_depth=2)
     reasons = model.explain(frame)
     for reason in set(reasons):
-        alone = treerules.parse_rules(f"IF {reason} THEN y = 1\nELSE y = 0")
-        assert (alone.predict(frame) == (reasons == reason)).all()
+        alone = treerules.parse_rules(f"{reason}\nELSE y = 0")
+        assert (alone.apply(frame) == (reasons == reason)).all()

@@ -88,6 +88,16 @@ def test_a_level_may_take_several_passes(monkeypatch):
         )
 
 
+@pytest.mark.parametrize("n_rows", [1, 2, 3])
+def test_a_handful_of_rows_still_gives_a_model(n_rows):
+    for seed in range(6):
+        table = {"x": [0.5, 7, 2][:n_rows], "y": list("aba")[:n_rows]}
+        assert (
+            treerules.train(table, "y", engine="duckdb", assess=True, random_state=seed).counts.sum()
+            == n_rows
+        )
+
+
 def test_few_distinct_rows_are_still_held_out_fairly():
     rng = np.random.default_rng(0)
     x = rng.random((40_000, 3)) < 0.5

@@ -155,6 +155,16 @@ def test_weights_that_add_up_to_one_learn_as_plain_rows_do(algorithm):
     assert model.counts.sum() == pytest.approx(1)
 
 
+@pytest.mark.parametrize("algorithm", ["cart", "sliq", "rules"])
+def test_a_column_of_rare_codes_is_not_memorised(algorithm):
+    frame = mixed(0, 1000, gaps=0)
+    frame["ticket"] = [f"t{code}" for code in np.random.default_rng(0).integers(0, 500, 1000)]
+    frame.loc[:79, ["ticket", "y"]] = "staff", 1
+    model = treerules.train(frame, "y", algorithm=algorithm)
+    named = [test.values for rule in model.rules for test in rule.alternatives[0] if test.column == "ticket"]
+    assert set(named) == {frozenset({"staff"})}
+
+
 def test_c45_stays_in_bounds_when_most_values_are_missing():
     x, y = numbers(0, 3000, 12)
     x[np.random.default_rng(0).random(x.shape) < 0.6] = np.nan

@@ -50,7 +50,7 @@ class Job:
 
     def on_files(self, cut_points: int | None) -> RuleModel:
         from treerules.large.files import FileEngine
-        from treerules.large.learning import EngineLearner
+        from treerules.large.learning import FEWEST_SCORED, EngineLearner
 
         scan = scan_training(self.data, **self.columns)
         with closing(FileEngine(scan)) as files:
@@ -58,7 +58,7 @@ class Job:
             model = with_risk(learner.fit(), self.positive, self.cutoff)
             point_out_risks(model, next(learner.datasets(files.blocks())))
             rows = learner.datasets(files.blocks())
-            if not self.assess or self.test is not None:
+            if not self.assess or self.test is not None or scan.n_rows < FEWEST_SCORED:
                 return self._scored(model, rows)
             with collecting_notes(show=False):
                 refit = learner.fit(for_scoring=True)

@@ -13,6 +13,7 @@ from treerules.api.options import is_spark_frame, read_options
 from treerules.errors import TreerulesError
 from treerules.model.core import RuleModel
 from treerules.model.schema import Ints, Label
+from treerules.model.table import Table
 
 if TYPE_CHECKING:
     import onnx
@@ -54,18 +55,23 @@ class Model(RuleModel):
         return self._look_up(data, reading, lambda: self.numbers)
 
     def explain(self, data: Any, **reading: Any) -> NDArray[Any]:
-        """The conditions of the rule that decides each row, as text."""
-        from treerules.export.phrases import Phrases
+        """The text of the rule that decides each row."""
+        from treerules.model.flow import positions
+        from treerules.review.predict import Reasons
 
-        phrases = Phrases(self.schema)
-        return np.array([phrases.rule(rule) for rule in self.rules], object)[self.positions(data, **reading)]
+        table = self._table(data, reading).recoded(self.inputs)
+        return np.array(Reasons(self).column(table, positions(self, table)).to_pylist(), object)
 
     def positions(self, data: Any, **reading: Any) -> Ints:
         """The index in `rules` of the rule that decides each row."""
-        from treerules.data.scoring import read_inputs
         from treerules.model.flow import positions
 
-        return positions(self, read_inputs(data, self.inputs, read_options(reading), schema=self.schema))
+        return positions(self, self._table(data, reading))
+
+    def _table(self, data: Any, reading: dict[str, Any]) -> Table:
+        from treerules.data.scoring import read_inputs
+
+        return read_inputs(data, self.inputs, read_options(reading), schema=self.schema)
 
     def _look_up(
         self,

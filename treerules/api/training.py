@@ -111,7 +111,7 @@ def pruning_path(data: Any, target: str, **options: Any) -> PruningPath:
     The options are those of `train` that say how to read the data and grow the tree.
     """
     columns = {name: options.pop(name) for name in _COLUMN_OPTIONS if name in options}
-    settings, reading = _sorted({**options, "prune": "none"})
+    settings, reading = _sorted({**options, "prune": None, "ccp_alpha": 0})
     dataset = read_training(data, target=target, **columns, options=reading)
     return TreeLearner(MemorySource(dataset, settings), settings).path()
 

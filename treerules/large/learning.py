@@ -18,6 +18,8 @@ from treerules.model.table import Dataset
 # Past this many rows, a tree with no limit of its own gets one: each level costs a pass over all of them.
 _MANY_ROWS = 1_000_000
 MAX_LEAVES = 1_000
+# Of fewer rows, a hash may hold out none or all.
+FEWEST_SCORED = 200
 
 
 class EngineLearner:

@@ -61,17 +61,13 @@ class EngineSource:
         starts = np.append(0, np.cumsum(binning.n_bins + 2))
         n_classes = len(self.schema.classes)
         self._layout = Layout(starts, n_classes, scale, binning.center, binning.radius, settings.spreads)
-        self._rows = rows
         root = self._counts(rows, Tree.from_nodes([Node(0, [0])]), binning.center)[0]
-        self.unit = (
-            min(1.0, float(root.sum() if n_classes else root[0]) / engine.n_rows)
-            if binning.max_weight != 1
-            else 1.0
-        )
+        weight = float(root.sum() if n_classes else root[0])
+        self.unit = 1.0 if binning.max_weight == 1 else min(1.0, weight / engine.n_rows)
         self.totals = (
             root / self.unit
             if n_classes
-            else np.array([root[0] / self.unit, binning.center + root[1] / root[0]])
+            else np.array([weight / self.unit, binning.center + root[1] / weight])
         )
         self._rows, self._layout = (
             replace(rows, unit=self.unit),
@@ -85,7 +81,9 @@ class EngineSource:
         """The share was fixed when the blocks were made."""
         if self._validation is not None:
             return replace(self.everything(), tally=partial(tally, self._validation))
-        return self._part(replace(self._rows, pruning=False), replace(self._rows, pruning=True))
+        part = self._part(replace(self._rows, pruning=False), replace(self._rows, pruning=True))
+        # A hash can hold out all of a few rows.
+        return part if next(part.rows.lists()).starts[0, -1] else self.everything()
 
     def folds(self, n_folds: int) -> Iterator[tuple[Rows, list[Tally]]]:
         raise AssertionError("an engine prefers a holdout")

@@ -11,7 +11,7 @@ from treerules.feedback import progress
 from treerules.learn.criteria import SLACK, Nodes
 from treerules.learn.lists import KEY_SHIFT, MISSING_KEY, Rows
 from treerules.learn.objective import Objective
-from treerules.learn.settings import Settings
+from treerules.learn.settings import Settings, least_weight
 from treerules.learn.shaping import child_bounds, cut, heaviest_branch
 from treerules.learn.splits import Splits, Splitter
 from treerules.model.schema import Flags, Floats, Ints, Schema
@@ -26,33 +26,14 @@ _WORTH_PROGRESS = 200_000
 _SHOWN = 0.35
 
 
-def least_weight(given: float | None, total: float) -> float:
-    """A `min_samples` option as a weight. Below 1 it is a share of the rows; 1 itself is no limit."""
-    if given is None or given == 1:
-        return 0.0
-    return float(np.ceil(given * total) if given < 1 else given)
-
-
 class Grower:
     """Grows trees whose `counts` are the statistics that `Objective` describes."""
 
     def __init__(self, schema: Schema, objective: Objective, settings: Settings, total_weight: float) -> None:
         self._schema, self._objective, self._settings = schema, objective, settings
-        method = settings.method
-        min_leaf = least_weight(settings.min_samples_leaf, total_weight)
-        min_two = 2.0 if method.c45 and settings.min_samples_leaf is None else 0.0
-        min_split = least_weight(settings.min_samples_split, total_weight)
-        self._min_split = max(min_split * (min_split != 2), 2 * min_leaf, 2 * min_two) - SLACK
-        self._splitter = Splitter(
-            schema,
-            objective,
-            total_weight,
-            min_leaf=min_leaf,
-            min_two=min_two,
-            multiway=method.multiway,
-            spread=settings.spreads,
-            c45=method.c45,
-        )
+        self._splitter = Splitter(schema, objective, settings, total_weight)
+        search, min_split = self._splitter.search, least_weight(settings.min_samples_split, total_weight)
+        self._min_split = max(min_split * (min_split != 2), 2 * search.min_leaf, 2 * search.min_two) - SLACK
 
     def root_stats(self, rows: Rows) -> Floats:
         return self._splitter.root_stats(next(rows.lists()))
@@ -139,13 +120,12 @@ class Grower:
         )
         n_children, n_routes = by_node(splits.n_children, 0), by_node(splits.n_routes, 0)
         threshold, outcome = by_node(self._thresholds(rows, splits), np.nan), self._objective.outcome(stats)
-        route_owner = np.repeat(owner, n_routes)
         trees = []
         for root in range(len(roots)):
             own = np.flatnonzero(owner == root)
             route_start = np.where(n_routes[own] > 0, n_routes[own].cumsum() - n_routes[own], -1)
             tests = (column[own], n_children[own], threshold[own], missing[own], route_start)
-            tree = Tree(*tests, splits.routes[route_owner == root], stats[own], outcome[own])
+            tree = Tree(*tests, splits.routes[np.repeat(owner == root, n_routes)], stats[own], outcome[own])
             tree = self._route_the_absent(tree, n_routes[own])
             max_leaves = self._settings.max_leaf_nodes
             trees.append(_best_first(tree, gain[own], max_leaves) if max_leaves else tree)
@@ -168,7 +148,7 @@ class Grower:
         if not len(tree.routes):
             return replace(tree, missing=missing)
         agrees = tree.outcome == tree.outcome[tree.parent]
-        usual = heaviest_branch(tree, weight + agrees * weight[0])
+        usual = heaviest_branch(tree, weight + agrees * weight[0]).astype(tree.routes.dtype)
         return replace(
             tree, missing=missing, routes=np.where(tree.routes < 0, np.repeat(usual, n_routes), tree.routes)
         )

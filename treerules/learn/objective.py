@@ -62,6 +62,12 @@ class Objective:
         return np.ones(len(self.class_mass))
 
     @cached_property
+    def _has_costs(self) -> bool:
+        return not np.allclose(
+            self.losses, (1 - np.eye(len(self.losses))) * self.class_mass[:, None], 1e-12, 0
+        )
+
+    @cached_property
     def is_constrained(self) -> bool:
         return bool(self.direction.any())
 
@@ -103,9 +109,13 @@ class Objective:
         """The mean, or the position of the class with the least loss. Ties go to the first class."""
         if self.is_regression:
             return stats[:, MEAN]
-        losses = stats @ self.losses
+        losses = (
+            stats @ self.losses if self._has_costs else self.mass(stats)[:, None] - stats * self.class_mass
+        )
         least = losses.min(axis=1, keepdims=True)
-        outcome: Floats = np.argmax(losses <= least * (1 + 1e-12), axis=1).astype(np.float64)
+        outcome: Floats = np.argmax(losses <= least + 1e-12 * self.mass(stats)[:, None], axis=1).astype(
+            np.float64
+        )
         return outcome
 
     def loss(self, stats: Floats, tally: Floats) -> Floats:

@@ -41,16 +41,18 @@ def search_categories(
     nodes: Nodes,
     search: Search,
     found: Candidates,
-    max_groups: int,
+    widths: Ints,
     winner: Ints,
     route_start: Ints,
     routes: Ints,
 ) -> None:
     """Fill the rows of `found` for `columns`.
 
-    Given each node's `winner`, search that column alone, and write each category's branch into `routes`.
+    Given each node's `winner`, search that column alone, and write each category's branch into `routes`,
+    of which each column has its item of `widths`.
     """
     criterion, table, n_sums = search.criterion, search.n_log_n, nodes.sums.shape[1]
+    max_groups = max(widths)
     groups, total, left = np.empty((max_groups, n_sums + 2)), np.empty(n_sums + 2), np.empty(n_sums + 2)
     keys, branch = np.empty(max_groups, np.uint64), np.empty(max_groups, np.int64)
     moves, rates = np.empty(max(max_groups, 2**MAX_EXHAUSTIVE), np.int64), np.empty(max_groups)
@@ -63,7 +65,7 @@ def search_categories(
                 continue
             limits = (nodes.mean[node], nodes.low[node], nodes.high[node], nodes.tie[node])
 
-            n_groups = 0
+            n_groups, pool = 0, -1
             total[:] = 0.0
             while position < stop and not (search.spread and words[position] >> KEY_SHIFT == MISSING_KEY):
                 key, mass, weight = words[position] >> KEY_SHIFT, 0.0, 0.0
@@ -75,11 +77,13 @@ def search_categories(
                     mass += weight_of(masses, row)
                     weight += weight_of(weights, row)
                     position += 1
-                keys[n_groups], left[_MASS], left[_WEIGHT] = key, mass, weight
+                left[_MASS], left[_WEIGHT] = mass, weight
+                is_rare = weight < search.rare[column] - SLACK and key != MISSING_KEY
+                group = pool if is_rare and pool >= 0 else n_groups
                 for slot in range(n_sums + 2):
-                    groups[n_groups, slot] = left[slot]
+                    groups[group, slot] = left[slot] + (groups[group, slot] if group < n_groups else 0.0)
                     total[slot] += left[slot]
-                n_groups += 1
+                keys[group], pool, n_groups = key, group if is_rare else pool, max(n_groups, group + 1)
 
             if search.multiway:
                 best, n_branches, sizes = _each_its_own(groups, n_groups, search, limits, branch)
@@ -99,7 +103,11 @@ def search_categories(
             found.cut[column, node] = n_branches
             has_missing = keys[n_groups - 1] == MISSING_KEY
             found.missing[column, node] = branch[n_groups - 1] if has_missing else -1
-            for group in range(n_groups - has_missing if len(winner) else 0):
+            if not len(winner):
+                continue
+            for place in range(widths[column] if pool >= 0 else 0):
+                routes[route_start[node] + place] = branch[pool]
+            for group in range(n_groups - has_missing):
                 routes[route_start[node] + np.int64(keys[group])] = branch[group]
 
 

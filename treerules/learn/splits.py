@@ -23,6 +23,7 @@ from treerules.learn.lists import KEY_SHIFT, MISSING_KEY, ROW_MASK, Lists, Words
 from treerules.learn.objective import MEAN, SQUARES, WEIGHT, Objective
 from treerules.learn.search_categories import search_categories
 from treerules.learn.search_numbers import compiled_for, search_numbers
+from treerules.learn.settings import RARE_WEIGHT, Settings, least_weight
 from treerules.model.schema import Flags, Floats, Ints, Schema
 from treerules.parallel import in_parts, kernel, leaf_kernel
 
@@ -75,34 +76,33 @@ class Splits:
 
 
 class Splitter:
-    """Searches nodes for one schema and objective. See `Search` for the options."""
+    """Searches nodes for one schema and objective."""
 
-    def __init__(
-        self,
-        schema: Schema,
-        objective: Objective,
-        total_weight: float,
-        *,
-        min_leaf: float = 0.0,
-        min_two: float = 0.0,
-        multiway: bool = False,
-        spread: bool = False,
-        c45: bool = False,
-    ) -> None:
+    def __init__(self, schema: Schema, objective: Objective, settings: Settings, total_weight: float) -> None:
         self.objective = objective
         if objective.criterion == "entropy":
             criterion, table = ENTROPY, n_log_n_table(int(min(total_weight + 2, _MAX_TABLE)))
         else:
             criterion, table = GINI if len(schema.classes) > 2 else SQUARED_ERROR, np.zeros(0)
+        method = settings.method
         self.search = Search(
-            criterion, float(min_leaf), float(min_two), multiway, spread, c45, objective.direction, table
+            criterion,
+            min_leaf=least_weight(settings.min_samples_leaf, total_weight),
+            min_two=2.0 if method.c45 and settings.min_samples_leaf is None else 0.0,
+            multiway=method.multiway,
+            spread=settings.spreads,
+            c45=method.c45,
+            direction=objective.direction,
+            rare=np.array([RARE_WEIGHT * settings.pools(column) for column in schema.columns]),
+            n_log_n=table,
         )
         # A kernel's gain times this is the fall in the objective's impurity.
         self._unit = 2.0 if criterion == SQUARED_ERROR and not objective.is_regression else 1.0
         ordered = np.array([column.kind.is_ordered for column in schema.columns])
         self._numbers, self._categories = np.flatnonzero(ordered), np.flatnonzero(~ordered)
         self._n_routes = ~ordered * [len(column.categories) + 1 for column in schema.columns]
-        self._max_groups = int(self._n_routes.max())
+        # A column with thousands of categories has as many routes at each node, so they are kept small.
+        self._no_routes = np.zeros(0, np.int32) if method.multiway else np.zeros(0, np.int8)
         # C4.5 leaves a column with very many categories out of the average gain, unless all are such.
         averaged = self._n_routes - 1 < 0.3 * total_weight
         self._averaged = averaged | ~averaged.any()
@@ -112,7 +112,15 @@ class Splitter:
     def root_stats(self, lists: Lists) -> Floats:
         """The statistics of the nodes of `lists`, from a split that puts all rows in one child."""
         zero = np.zeros(lists.n_nodes, np.int64)
-        tests = (zero, np.arange(len(zero)), zero + 1, lists.starts[0, 1:].copy(), zero, zero - 1, _NONE)
+        tests = (
+            zero,
+            np.arange(len(zero)),
+            zero + 1,
+            lists.starts[0, 1:].copy(),
+            zero,
+            zero - 1,
+            self._no_routes,
+        )
         return self._assign(lists, tests, len(zero), False)[0]
 
     def nodes(self, stats: Floats, low: Floats, high: Floats) -> Nodes:
@@ -138,7 +146,7 @@ class Splitter:
             if len(numbers):
                 search_numbers(numbers, *given, compiled_for(self.search))
             if len(categories):
-                search_categories(categories, *given, self._max_groups, _NONE, _NONE, _NONE)
+                search_categories(categories, *given, self._n_routes, _NONE, _NONE, self._no_routes)
 
         in_parts(search, n_lanes, shape[0] * int(lists.starts[0, -1]))
         return found
@@ -150,10 +158,10 @@ class Splitter:
         _choose(found, nodes, min_gain, self._unit, self.search.c45, self._averaged, gain, chosen[0])
         n_items = _describe(found, entries, self._n_routes, chosen, sides)
         column, n_children, first_child, cut, missing, n_routes, route_start = chosen
-        routes = np.full(n_items[1], -1) if n_items[1] else _NONE
+        routes = np.full(n_items[1], -1, self._no_routes.dtype)
         if len(routes):
             given = (*self._rows(lists), nodes, self.search, found)
-            search_categories(self._categories, *given, self._max_groups, column, route_start, routes)
+            search_categories(self._categories, *given, self._n_routes, column, route_start, routes)
         spread = self.search.spread and len(lists.light) > 0
         tests = (column, first_child, n_children, cut, missing, route_start, routes)
         children = self._assign(lists, tests, n_items[0], spread)

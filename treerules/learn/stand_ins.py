@@ -6,17 +6,19 @@ import numpy as np
 
 from treerules.learn.criteria import weight_of
 from treerules.learn.lists import KEY_SHIFT, MISSING_KEY, ROW_MASK, Rows, Words
+from treerules.learn.settings import Settings
 from treerules.model.schema import Column, Floats, Ints, Kind, Schema
 from treerules.model.thresholds import readable
 from treerules.model.tree import Tree
 from treerules.parallel import in_parts, kernel
 
 
-def with_stand_ins(schema: Schema, rows: Rows) -> Schema:
+def with_stand_ins(schema: Schema, rows: Rows, settings: Settings) -> Schema:
     """The schema with each column's missing rate and stand-ins, from rows that are still at the root.
 
     A number's stand-in is a short decimal near its median, and a category's is the commonest. A column
-    with gaps gets none for missing values, since each node learns where those go.
+    with gaps gets none for missing values, since each node learns where those go. Where rare categories
+    are pooled, new ones go with them.
     """
     lists, n_columns = next(rows.lists()), len(schema.columns)
     typical, missing_rate = np.zeros((n_columns, 3), np.uint64), np.zeros(n_columns)
@@ -37,19 +39,21 @@ def with_stand_ins(schema: Schema, rows: Rows) -> Schema:
     middle = np.zeros(n_columns)
     complete = np.flatnonzero(ordered & (missing_rate == 0))
     low, high = rows.gap(complete, typical[complete, 0], typical[complete, 1])
-    middle[complete] = np.where(low < high, readable(low, high, rows.whole[complete]), low)
+    clock = np.array([column.kind.has_clock for column in schema.columns])[complete]
+    middle[complete] = np.where(low < high, readable(low, high, rows.whole[complete], clock=clock), low)
     middle[~np.isfinite(middle)] = 0
     commonest = (typical[:, 2] >> KEY_SHIFT).tolist()
-    columns = map(_described, schema.columns, missing_rate.tolist(), middle.tolist(), commonest)
+    pooled = map(settings.pools, schema.columns)
+    columns = map(_described, schema.columns, missing_rate.tolist(), middle.tolist(), commonest, pooled)
     return Schema(tuple(columns), schema.target)
 
 
-def _described(column: Column, missing_rate: float, middle: float, commonest: int) -> Column:
+def _described(column: Column, missing_rate: float, middle: float, commonest: int, pooled: bool) -> Column:
     usual = None if column.kind.is_ordered or missing_rate == 1 else column.categories[commonest]
     missing_as = None if missing_rate > 0 else middle if column.kind.is_ordered else usual
     if missing_as in column.missing_codes:
         missing_as = None
-    other_as = None if column.kind is Kind.BOOLEAN else usual
+    other_as = None if column.kind is Kind.BOOLEAN or pooled else usual
     return Column(
         column.name,
         column.kind,

@@ -7,12 +7,12 @@ import numpy as np
 from treerules.feedback import note, option
 from treerules.learn.complexity import Nesting, PruningPath, choose_subtree
 from treerules.learn.criteria import SLACK
-from treerules.learn.growth import Grower, least_weight
+from treerules.learn.growth import Grower
 from treerules.learn.lists import Rows
 from treerules.learn.objective import MEAN, SQUARES, WEIGHT, Objective
 from treerules.learn.pessimistic import prune_pessimistic
 from treerules.learn.pruning import prune_mdl, prune_reduced_error, stop_by_chi_square, stop_by_validation
-from treerules.learn.settings import Settings
+from treerules.learn.settings import Settings, least_weight
 from treerules.learn.shaping import improvement, monotone, without_thin_branches
 from treerules.learn.source import LARGE, Part, Source
 from treerules.learn.stand_ins import routed_by_stand_ins, with_stand_ins
@@ -69,7 +69,7 @@ class TreeLearner:
             part = source.holdout(holdout_share(settings, self._weight))
         else:
             part = source.everything()
-        schema = with_stand_ins(source.schema, part.rows)
+        schema = with_stand_ins(source.schema, part.rows, settings)
         tree = routed_by_stand_ins(self._pruned(part), schema)
         if self._holds_out or settings.spreads or settings.pruner == "pessimistic":
             tree = self._recounted(tree, schema)

@@ -93,13 +93,13 @@ def tree_flow(tree: Tree, columns: Sequence[Column], results: Ints) -> Flow:
     )
     width = widths[tree.column[tests]]
     start = np.cumsum(width) - width
-    node = np.repeat(tests, width)
-    branch = np.arange(len(node)) - np.repeat(start, width) - 1
-    by_category = tree.route_start[node] >= 0
-    branch[by_category] = tree.routes[(tree.route_start[node] + branch)[by_category]]
-    branch[start] = tree.missing[tests]
-    threshold = np.where(tree.route_start[tests] >= 0, np.nan, tree.threshold[tests])
-    exits = exit_to[tree.first_child[node] + branch].astype(np.int32)
+    by_category = tree.route_start[tests] >= 0
+    branch, routed = np.zeros(width.sum(), np.int32), np.repeat(by_category, width)
+    routed[start] = False
+    branch[routed], branch[start], branch[start[~by_category] + 2] = tree.routes, tree.missing[tests], 1
+    branch += np.repeat(tree.first_child[tests].astype(np.int32), width)
+    threshold = np.where(by_category, np.nan, tree.threshold[tests])
+    exits = exit_to.astype(np.int32)[branch]
     return Flow(tree.column[tests].astype(np.int64), threshold, start, exits, int(exit_to[0]))
 
 

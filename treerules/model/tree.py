@@ -38,7 +38,7 @@ class Tree:
         threshold: Values up to and including it take branch 0. Infinity tests "missing or not".
         missing: The branch that a missing value takes.
         route_start: Where a test of categories begins in `routes`; -1 for any other node.
-        routes: For each such test, the branch of every category, then that of one never seen.
+        routes: For each such test in turn, the branch of every category, then that of one never seen.
         counts: Shape (nodes, classes), the weight of training rows; in regression (nodes, 1).
         outcome: The target's float form: a class's position, or a number.
     """

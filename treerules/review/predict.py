@@ -30,7 +30,7 @@ def predicted_tables(
     """The rows of some files as they were written, with the answers added. There is at least one table."""
     model.require_complete()
     by_rule = _answers(model, probabilities)
-    reasons = _Reasons(model) if explain else None
+    reasons = Reasons(model) if explain else None
     first: Origin | None = None
     batches = input_batches(data, model.inputs, options, model.schema, streamed="arrow", all_columns=True)
     for batch, inputs in batches:
@@ -92,7 +92,7 @@ def _columns(batch: Batch, first: Origin) -> list[Any]:
     return [batch.raw(own.position(name, first.names)) for name in first.names]
 
 
-class _Reasons:
+class Reasons:
     """Each rule's text, as the rule file has it.
 
     That text leaves `MISSING AS` and `OTHER AS` to the file's header. A row that needs one of them gets

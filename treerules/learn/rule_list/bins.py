@@ -7,6 +7,7 @@ import numpy as np
 
 from treerules.learn.lists import Words
 from treerules.learn.objective import Objective
+from treerules.learn.settings import MANY_CATEGORIES, RARE_WEIGHT
 from treerules.learn.shaping import improvement
 from treerules.model.conditions import Condition, Interval, Members, is_missing, is_present
 from treerules.model.schema import Column, Flags, Floats, Ints
@@ -26,7 +27,7 @@ class Binning:
     """
     Attributes:
         cuts: For an ordered column, the highest value of each bin but the last.
-        groups: For categories, the bin of each. The rarest share the last bin if there are too many.
+        groups: For categories, the bin of each. Of very many, the rare share the last bin with new ones.
     """
 
     column: Column
@@ -52,10 +53,10 @@ class Binning:
         if present.bit_count() == self.n_bins:
             return is_present(column)
         if not column.kind.is_ordered:
-            passing = zip(column.categories, self.groups.tolist(), strict=True)
-            return Members(
-                column.name, frozenset(value for value, bin in passing if mask >> bin & 1), missing=missing
-            )
+            negated = len(self.groups) > MANY_CATEGORIES and bool(mask >> self.n_bins - 1 & 1)
+            bins = zip(column.categories, self.groups.tolist(), strict=True)
+            named = frozenset(value for value, bin in bins if mask >> bin & 1 != negated)
+            return Members(column.name, named, negated, missing)
         if present & 1:
             return Interval(column.name, high=float(self.cuts[present.bit_count() - 1]), missing=missing)
         low = float(self.cuts[self.n_bins - present.bit_count() - 1])
@@ -112,7 +113,8 @@ def bin_columns(table: Table, grove: Grove) -> dict[int, Binning]:
             cuts = _cuts(np.sort(present), threshold[tests], gain[tests])
         else:
             sizes = np.bincount(present.astype(np.intp), minlength=len(described.categories))
-            groups = np.minimum(np.argsort(np.argsort(-sizes, kind="stable")), MISSING_BIN - 1)
+            n_common = np.count_nonzero(sizes >= RARE_WEIGHT) if len(sizes) > MANY_CATEGORIES else len(sizes)
+            groups = np.minimum(np.argsort(np.argsort(-sizes, kind="stable")), min(n_common, MISSING_BIN - 1))
         binnings[position] = Binning(described, len(present) < len(values), cuts, groups)
     return binnings
 

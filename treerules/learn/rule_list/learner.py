@@ -6,7 +6,6 @@ import numpy as np
 
 from treerules.feedback import progress
 from treerules.learn.folds import Dealer, row_hashes
-from treerules.learn.growth import least_weight
 from treerules.learn.lists import Words
 from treerules.learn.objective import Objective
 from treerules.learn.rule_list.annealing import Plan, anneal
@@ -14,7 +13,7 @@ from treerules.learn.rule_list.bins import Grove, bin_columns, path_rules
 from treerules.learn.rule_list.board import Evidence, lay_out
 from treerules.learn.rule_list.forest import Forest
 from treerules.learn.rule_list.polish import Draft, Polisher, following_stand_ins
-from treerules.learn.settings import Settings
+from treerules.learn.settings import Settings, least_weight
 from treerules.learn.source import MemorySource
 from treerules.learn.stand_ins import with_stand_ins
 from treerules.learn.trees import MEAN_DIGITS, shares, tidy_counts
@@ -55,7 +54,7 @@ class ListLearner:
         source = MemorySource(data, settings)
         self._settings, self._unit, self._data = settings, source.unit, source.data
         self.objective = objective = Objective.of(data.schema, source.totals, settings)
-        self._schema = with_stand_ins(data.schema, source.rows)
+        self._schema = with_stand_ins(data.schema, source.rows, settings)
         sample = _sample(source.data, settings.seed)
         progress("Growing trees for candidate rules")
         forest = Forest(sample, objective, np.random.default_rng(settings.seed))
