@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import openpyxl
 import pytest
 
@@ -109,3 +111,12 @@ def test_what_cannot_be_loaded(tmp_path, name, content, message):
         (tmp_path / name).write_bytes(content)
     with pytest.raises(TreerulesError, match=message):
         load(tmp_path / name)
+
+
+@pytest.mark.parametrize("suffix", [".rules", ".json", ".xlsx"])
+def test_a_model_file_too_large_to_read_back_is_not_written(suffix, tmp_path, monkeypatch):
+    monkeypatch.setitem(FORMATS, suffix, replace(FORMATS[suffix], limit=None if suffix == ".xlsx" else 100))
+    monkeypatch.setattr("treerules.export.workbook.MAX_CELLS", 10)
+    with pytest.raises(TreerulesError, match="could not be read back"):
+        save(random_tree(0), tmp_path / f"model{suffix}")
+    assert not list(tmp_path.iterdir())

@@ -13,7 +13,7 @@ from treerules.export.report import to_html
 from treerules.export.report.form import choices
 from treerules.model.conditions import Interval
 from treerules.model.core import RuleModel
-from treerules.model.regions import boundary_rows
+from treerules.model.regions.rows import boundary_rows
 from treerules.model.rule import Rule, else_rule
 from treerules.model.schema import Column, Kind, Schema, value_text
 

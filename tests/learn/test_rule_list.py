@@ -30,7 +30,7 @@ def test_the_cost_counted_in_bits_is_that_of_running_the_rules(n_classes):
     )
     forest = Forest(data, objective, np.random.default_rng(0))
     grove = Grove.of(forest.trees, objective)
-    binnings = bin_columns(data.table, grove)
+    binnings = bin_columns(data, grove)
     board = lay_out([Evidence(data, forest.unseen_votes, 0.0, 1.0)], binnings, objective)._replace(
         impurity=0.0
     )
@@ -147,10 +147,10 @@ def test_a_rare_class_is_found_in_a_table_too_large_to_search_whole():
         {"x": [None, None, 1, 1] * 5, "y": list("aabb") * 5},
         {"x": [-np.inf, np.inf, 0] * 5, "y": list("abc") * 5},
         {"x": [1.0, np.nextafter(1, 2)] * 5, "y": list("ab") * 5},
-        {"x": [f"c{code % 150}" for code in range(1500)], "y": [code % 150 == 3 for code in range(1500)]},
+        {"x": [f"c{code % 150}" for code in range(3000)], "y": [code % 150 == 3 for code in range(3000)]},
     ],
     ids=range(6),
 )
 def test_odd_tables_give_a_list_that_fits_them(table):
     model, tree = learn(table), treerules.train(table, "y", prune="none")
-    assert model.predict(table).tolist() == tree.predict(table).tolist()
+    assert (model.predict(table) == tree.predict(table)).all()

@@ -11,8 +11,10 @@ from tests.random_models import decide, matches
 from treerules.errors import TreerulesError
 from treerules.model.conditions import Interval, Members, is_missing
 from treerules.model.core import RuleModel
-from treerules.model.regions import boundary_rows, differing_row, reaching_rows, row_text, uncovered_row
+from treerules.model.regions.changes import differing_row
 from treerules.model.regions.decisions import Decisions
+from treerules.model.regions.examples import row_text, uncovered_row
+from treerules.model.regions.rows import boundary_rows, reaching_rows
 from treerules.model.rule import Rule, else_rule
 from treerules.model.schema import Column, Kind, Schema
 

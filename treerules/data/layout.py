@@ -180,10 +180,8 @@ def _no_header(label: str, number: int, position: int, rows: dict[int, list[str]
     return TreerulesError(
         f"There seems to be no header in {label}: row {number} has {quoted(row[position])} in column "
         f"{position + 1}, like the rows below it. "
-        f"Add {option('no_header', True)} to call the columns column1 to "
-        f"column{len(row)}, "
-        f"or name them with {option('names')}; or {option('header_row', number)} if that row "
-        f"is the header.{gaps}"
+        f"Add {option('no_header', True)} to call the columns column1 to column{len(row)}, or name them "
+        f"with {option('names')}; or {option('header_row', number)} if that row is the header.{gaps}"
     )
 
 

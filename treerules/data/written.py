@@ -99,9 +99,9 @@ class WrittenTable(ABC):
             elif len(record) < width or not is_blank(record[width:]):
                 raise TreerulesError(
                     f"Row {number} of {origin.label} has {plural(len(record), 'cell')}, "
-                    "where the header has "
-                    f"{width}: {quoted(', '.join(record))}. Correct it (a cell that holds the separator "
-                    f"needs quotes), or add {option('skip_rows', [number])} if it is not data."
+                    f"where the header has {width}: {quoted(', '.join(record))}. Correct it (a cell that "
+                    f"holds the separator needs quotes), "
+                    f"or add {option('skip_rows', [number])} if it is not data."
                 )
             numbers.append(number)
             rows.append(record)

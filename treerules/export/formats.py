@@ -12,6 +12,7 @@ from treerules.export.checksums import text_is_untouched, workbook_is_untouched
 from treerules.export.files import write_files
 from treerules.feedback import option
 from treerules.model.core import RuleModel
+from treerules.model.limits import MAX_JSON_BYTES, MAX_TEXT_BYTES
 
 
 @dataclass(frozen=True)
@@ -20,19 +21,27 @@ class Format:
     Attributes:
         module: In `treerules.export`. It is imported only when needed, since some take a second.
         is_untouched: For a file that people edit, whether nobody has.
+        limit: For a file that is read back, the most bytes that its reader takes.
     """
 
     module: str
     writer: str
     options: tuple[str, ...] = ()
     is_untouched: Callable[[Path], bool] | None = None
+    limit: int | None = None
 
     def write(self, model: RuleModel, options: Mapping[str, Any]) -> bytes:
         writer = getattr(import_module(f"treerules.export.{self.module}"), self.writer)
         made = writer(model, **{name: options[name] for name in self.options if name in options})
-        if isinstance(made, str | bytes):
-            return made.encode() if isinstance(made, str) else made
-        return bytes(made.SerializeToString(deterministic=True))
+        if not isinstance(made, str | bytes):
+            return bytes(made.SerializeToString(deterministic=True))
+        content = made.encode() if isinstance(made, str) else made
+        if self.limit is not None and len(content) > self.limit:
+            raise TreerulesError(
+                f"This model would take over {self.limit >> 20} MB, and could not be read back. "
+                "Prune it or limit its depth; a tree is smallest as .json."
+            )
+        return content
 
 
 _SQL_OPTIONS = ("dialect", "table", "form", "view", "rule", "probabilities", "fingerprint", "columns")
@@ -40,8 +49,8 @@ _ONNX_OPTIONS = ("matrix", "all_columns")
 _REPORT_OPTIONS = ("positive", "title")
 _RISK_OPTIONS = {"positive", "cutoff"}
 FORMATS = {
-    ".rules": Format("rule_text", "to_rules", is_untouched=text_is_untouched),
-    ".json": Format("model_json", "to_json"),
+    ".rules": Format("rule_text", "to_rules", is_untouched=text_is_untouched, limit=MAX_TEXT_BYTES),
+    ".json": Format("model_json", "to_json", limit=MAX_JSON_BYTES),
     ".py": Format("python", "to_python"),
     ".sql": Format("sql", "to_sql", _SQL_OPTIONS),
     ".onnx": Format("onnx_graph", "to_onnx", _ONNX_OPTIONS),

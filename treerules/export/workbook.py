@@ -15,6 +15,7 @@ from treerules.export.rendering import render
 from treerules.export.rule_text import comment_lines, declarations, stamp
 from treerules.model.conditions import Alternative, Interval, Members
 from treerules.model.core import RuleModel
+from treerules.model.limits import MAX_CELLS
 from treerules.model.notation import (
     COUNTS,
     HEADER_SHEET,
@@ -200,6 +201,10 @@ class _Writer:
 
     def _table(self, sheet: Any) -> None:
         columns = self._columns()
+        if len(columns) * (1 + sum(len(rule.alternatives) for rule in self.model.rules)) > MAX_CELLS:
+            raise TreerulesError(
+                f"This model takes over {MAX_CELLS:,} cells, and could not be read back. Use .json."
+            )
         widths = [max(_width(heading), {RULE: 5, NOTES: 24}.get(heading, 9)) for heading, _, _ in columns]
         for place, (heading, style, _) in enumerate(columns):
             self._put(sheet, 0, place, heading, style)

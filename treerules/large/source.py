@@ -11,8 +11,8 @@ from treerules.large.binning import Binning
 from treerules.large.engine import Block, Cells, Engine
 from treerules.large.histograms import Layout
 from treerules.large.rows import CountedRows
-from treerules.learn.lists import Rows
 from treerules.learn.objective import N_POWERS, Objective
+from treerules.learn.rows import Rows
 from treerules.learn.settings import Settings
 from treerules.learn.source import Part, Tally, tally
 from treerules.model.flow import tree_flow

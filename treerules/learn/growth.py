@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from treerules.feedback import progress
 from treerules.learn.criteria import SLACK, Nodes
-from treerules.learn.lists import KEY_SHIFT, MISSING_KEY, Rows
+from treerules.learn.lists import KEY_SHIFT, MISSING_KEY
 from treerules.learn.objective import Objective
+from treerules.learn.rows import Rows
 from treerules.learn.settings import Settings, least_weight
 from treerules.learn.shaping import child_bounds, cut, heaviest_branch
 from treerules.learn.splits import Splits, Splitter

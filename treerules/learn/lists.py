@@ -1,16 +1,11 @@
 """What the split kernels search: each column's rows, grouped by node and sorted within it."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from treerules.model.schema import Flags, Floats, Ints
-
-if TYPE_CHECKING:
-    from treerules.learn.splits import Splits
 
 Words = NDArray[np.uint64]
 
@@ -48,23 +43,6 @@ class Lists:
     @property
     def n_nodes(self) -> int:
         return int(self.starts.shape[1]) - 1
-
-
-class Rows(Protocol):
-    """Training rows, which follow a tree down as it grows: in memory, or counted by an engine."""
-
-    @property
-    def whole(self) -> Flags:
-        """For each column, whether it holds only whole numbers."""
-
-    def lists(self) -> Iterator[Lists]:
-        """The open nodes in order, in as many parts as memory requires. At first, the roots."""
-
-    def descend(self, splits: "Splits", opened: Flags) -> None:
-        """Send the rows to the children of `splits`, of which the `opened` ones are searched next."""
-
-    def gap(self, columns: Ints, below: Words, above: Words) -> tuple[Floats, Floats]:
-        """For pairs of entries, the values between which a threshold may be put to part them."""
 
 
 def label_array(y: Floats, n_classes: int) -> NDArray[np.number]:

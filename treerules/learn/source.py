@@ -9,9 +9,9 @@ from typing import Protocol
 import numpy as np
 
 from treerules.learn.folds import Dealer
-from treerules.learn.lists import Rows
 from treerules.learn.memory import MemoryRows
 from treerules.learn.objective import Objective, require_modest
+from treerules.learn.rows import Rows
 from treerules.learn.settings import Settings
 from treerules.model.flow import tree_flow
 from treerules.model.schema import Floats, Schema

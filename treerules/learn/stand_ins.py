@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from treerules.learn.criteria import weight_of
-from treerules.learn.lists import KEY_SHIFT, MISSING_KEY, ROW_MASK, Rows, Words
+from treerules.learn.lists import KEY_SHIFT, MISSING_KEY, ROW_MASK, Words
+from treerules.learn.rows import Rows
 from treerules.learn.settings import Settings
 from treerules.model.schema import Column, Floats, Ints, Kind, Schema
 from treerules.model.thresholds import readable

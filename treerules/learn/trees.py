@@ -8,10 +8,10 @@ from treerules.feedback import note, option
 from treerules.learn.complexity import Nesting, PruningPath, choose_subtree
 from treerules.learn.criteria import SLACK
 from treerules.learn.growth import Grower
-from treerules.learn.lists import Rows
 from treerules.learn.objective import MEAN, SQUARES, WEIGHT, Objective
 from treerules.learn.pessimistic import prune_pessimistic
 from treerules.learn.pruning import prune_mdl, prune_reduced_error, stop_by_chi_square, stop_by_validation
+from treerules.learn.rows import Rows
 from treerules.learn.settings import Settings, least_weight
 from treerules.learn.shaping import improvement, monotone, without_thin_branches
 from treerules.learn.source import LARGE, Part, Source

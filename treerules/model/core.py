@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from treerules.errors import TreerulesError
 from treerules.model.conditions import Condition, Interval, Members
 from treerules.model.record import Training
+from treerules.model.regions.examples import row_text, uncovered_row
 from treerules.model.rule import Rule
 from treerules.model.schema import Column, Floats, Ints, Kind, Label, Outcome, Schema, value_text
 from treerules.model.tree import Tree
@@ -64,15 +65,11 @@ class RuleModel:
 
     @cached_property
     def _uncovered(self) -> Mapping[str, object] | None:
-        from treerules.model.regions import uncovered_row
-
         return uncovered_row(self.schema, [rule for rule in self.rules if not rule.is_else])
 
     def require_complete(self) -> None:
         """Refuse a model that leaves some row without an answer."""
         if not self.has_else and self._uncovered is not None:
-            from treerules.model.regions import row_text
-
             raise TreerulesError(
                 f"No rule decides a row such as: {row_text(self._uncovered)}. "
                 f"Add a last line, ELSE {self.schema.target.name} = ..."

@@ -6,7 +6,7 @@ from pathlib import Path
 from treerules.errors import TreerulesError
 from treerules.feedback import note
 from treerules.model.core import RuleModel
-from treerules.read.limits import MAX_JSON_BYTES, MAX_TEXT_BYTES, MAX_WORKBOOK_BYTES, too_large
+from treerules.model.limits import MAX_JSON_BYTES, MAX_TEXT_BYTES, MAX_WORKBOOK_BYTES, too_large
 
 
 def load(path: str | os.PathLike[str]) -> RuleModel:

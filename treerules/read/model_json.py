@@ -11,12 +11,12 @@ from typing import Any
 from treerules.errors import TreerulesError
 from treerules.model.conditions import Condition, Interval, Members
 from treerules.model.core import RuleModel
+from treerules.model.limits import MAX_COUNTS, MAX_TREE_CONDITIONS
 from treerules.model.notation import FORMAT_VERSION, MAX_RULE_NUMBER
 from treerules.model.rule import Rule
 from treerules.model.schema import Column, Kind, Outcome, Schema
 from treerules.model.stored import Bound, StoredCondition, StoredModel, StoredNode, StoredRule
 from treerules.model.tree import Node, Tree
-from treerules.read.limits import MAX_COUNTS, MAX_TREE_CONDITIONS
 from treerules.read.shapes import Misshapen, at, builder, each, require
 
 _LABEL_TYPES = {Kind.TEXT: str, Kind.INTEGER: int, Kind.BOOLEAN: bool}

@@ -7,14 +7,15 @@ from collections.abc import Sequence
 from treerules.errors import TreerulesError
 from treerules.model.conditions import Alternative
 from treerules.model.core import RuleModel
+from treerules.model.limits import MAX_TEXT_BYTES, too_large
 from treerules.model.notation import FORMAT_VERSION, REMARK, Spelling
 from treerules.model.schema import Schema
+from treerules.read.collector import without_collection
 from treerules.read.language.assembly import assemble, joined
 from treerules.read.language.header import Header
 from treerules.read.language.lowering import Lowering
 from treerules.read.language.parser import parse
 from treerules.read.language.syntax import Draft, Source, Statement, Token
-from treerules.read.limits import MAX_TEXT_BYTES, too_large, without_collection
 
 _VERSION = re.compile(r"^[^\S\n]*+format[^\S\n]++([0-9][0-9.]*)", re.IGNORECASE | re.MULTILINE)
 _BLANK_LINE = re.compile(r"\n[^\S\n]*+\n")

@@ -17,7 +17,7 @@ from xml.parsers import expat
 from python_calamine import CalamineWorkbook
 
 from treerules.errors import TreerulesError
-from treerules.read.limits import MAX_CELLS, MAX_WORKBOOK_BYTES, too_large
+from treerules.model.limits import MAX_CELLS, MAX_WORKBOOK_BYTES, too_large
 
 _REFERENCE = re.compile(r"([A-Z]{1,3})([1-9][0-9]{0,6})")
 
@@ -136,8 +136,7 @@ class _Survey:
             if self.height * self.width > MAX_CELLS:
                 raise TreerulesError(
                     f"{self.source}: sheet {self.sheet.name} reaches {cell_name(self.row, self.column)}, "
-                    "past the "
-                    f"limit of {MAX_CELLS:,} cells. Delete stray cells, or keep so large a model as .rules."
+                    f"past the limit of {MAX_CELLS:,} cells. Delete stray cells."
                 )
             if tag == "f":
                 self.sheet.rows.setdefault(self.row, {})[self.column] = Formula()

@@ -9,12 +9,12 @@ from treerules.model.core import RuleModel
 from treerules.model.notation import COUNTS, HEADER_SHEET, HEADINGS, NOTES, RULE, RULES_SHEET, name_text
 from treerules.model.schema import Column
 from treerules.read.cells import cell_text, condition_cell, outcome_cell
+from treerules.read.collector import without_collection
 from treerules.read.language.assembly import assemble, joined
 from treerules.read.language.header import Header, unknown_column
 from treerules.read.language.literals import name_of, value_of
 from treerules.read.language.parser import group, lexer, parse
 from treerules.read.language.syntax import Draft, Node, Source, Test, Token
-from treerules.read.limits import without_collection
 from treerules.read.rule_text import parse_statements
 from treerules.read.sheets import Formula, Sheet, cell_name, read_sheets
 
@@ -141,9 +141,8 @@ class _Table:
             return None
         raise TreerulesError(
             f"{place}: {unknown_column(name, [*columns, self.target.name])} To use a new column, "
-            "list it on the "
-            f"{HEADER_SHEET} sheet, as in: COLUMN {name_text(name)} number. For remarks, "
-            "begin the heading with #."
+            f"list it on the {HEADER_SHEET} sheet, as in: COLUMN {name_text(name)} number. "
+            "For remarks, begin the heading with #."
         )
 
     def read(self) -> list[Draft]:

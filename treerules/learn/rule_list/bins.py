@@ -11,7 +11,7 @@ from treerules.learn.settings import MANY_CATEGORIES, RARE_WEIGHT
 from treerules.learn.shaping import improvement
 from treerules.model.conditions import Condition, Interval, Members, is_missing, is_present
 from treerules.model.schema import Column, Flags, Floats, Ints
-from treerules.model.table import Table
+from treerules.model.table import Dataset
 from treerules.model.thresholds import readable
 from treerules.model.tree import Tree
 
@@ -93,30 +93,48 @@ class Grove:
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def bin_columns(table: Table, grove: Grove) -> dict[int, Binning]:
+def bin_columns(data: Dataset, grove: Grove) -> dict[int, Binning]:
     """Bins for the columns that gain most in the trees, by position in the table.
 
     Half of the cuts are the thresholds that gain most, so an exact one is kept; the rest are quantiles.
     """
-    column, threshold, gain = grove.column, grove.threshold, grove.gain
+    table, column, threshold, gain = data.table, grove.column, grove.threshold, grove.gain
     totals = np.bincount(column + 1, gain, len(table.columns) + 1)[1:]
     binnings = {}
     for position in sorted(np.argsort(-totals, kind="stable")[:MAX_COLUMNS].tolist()):
         values, described = table.values[position], table.columns[position]
         present = values[~np.isnan(values)].astype(np.float64)
         cuts: Floats = np.zeros(0)
-        groups = np.zeros(0, np.intp)
+        groups: Ints = np.zeros(0, np.intp)
         if not np.any(column == position):
             continue
         if described.kind.is_ordered:
             tests = (column == position) & (threshold < np.inf)
             cuts = _cuts(np.sort(present), threshold[tests], gain[tests])
         else:
-            sizes = np.bincount(present.astype(np.intp), minlength=len(described.categories))
-            n_common = np.count_nonzero(sizes >= RARE_WEIGHT) if len(sizes) > MANY_CATEGORIES else len(sizes)
-            groups = np.minimum(np.argsort(np.argsort(-sizes, kind="stable")), min(n_common, MISSING_BIN - 1))
+            groups = _groups(
+                present.astype(np.intp), data.y[~np.isnan(values)], len(described.categories), data.target
+            )
         binnings[position] = Binning(described, len(present) < len(values), cuts, groups)
     return binnings
+
+
+def _groups(codes: Ints, y: Floats, n_categories: int, target: Column) -> Ints:
+    """Each category's bin. If there are too few bins, categories with like targets share one."""
+    if n_categories <= MANY_CATEGORIES:
+        return np.arange(n_categories)
+    sizes = np.bincount(codes, minlength=n_categories)
+    common = np.flatnonzero(sizes >= RARE_WEIGHT)
+    if len(common) < MISSING_BIN:
+        ranks = np.arange(len(common))
+    else:
+        # Classes have no order. With uneven numbers, a mixture of two seldom passes for a third.
+        scores = np.sqrt(y + 2) if target.categories else y
+        ranks = np.unique(np.bincount(codes, scores)[common] / sizes[common], return_inverse=True)[1]
+        ranks = ranks * min(MISSING_BIN - 1, ranks.max() + 1) // (ranks.max() + 1)
+    groups = np.full(n_categories, ranks.max(initial=-1) + 1)
+    groups[common] = ranks
+    return groups
 
 
 def _cuts(values: Floats, thresholds: Floats, gain: Floats) -> Floats:

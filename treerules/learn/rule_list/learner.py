@@ -59,7 +59,7 @@ class ListLearner:
         progress("Growing trees for candidate rules")
         forest = Forest(sample, objective, np.random.default_rng(settings.seed))
         grove = Grove.of(forest.trees, objective)
-        self._binnings = bin_columns(sample.table, grove)
+        self._binnings = bin_columns(sample, grove)
         self._pool = path_rules(grove, self._binnings)
 
         n_rows, votes = sample.table.n_rows, forest.unseen_votes

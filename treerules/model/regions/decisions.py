@@ -2,13 +2,23 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
-from treerules.model.core import RuleModel
 from treerules.model.regions.bitsets import below, members
 from treerules.model.regions.boxes import Boxes
 from treerules.model.regions.space import Box, Space, intersection
 from treerules.model.rule import Rule
 from treerules.model.schema import Schema, value_text
+
+
+class Ruled(Protocol):
+    """A model, as far as this algebra looks at one."""
+
+    @property
+    def schema(self) -> Schema: ...
+
+    @property
+    def rules(self) -> Sequence[Rule]: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +72,7 @@ class Decisions(Boxes):
         return cls(space, entries(space, rules))
 
     @classmethod
-    def of_models(cls, *models: RuleModel) -> "Decisions":
+    def of_models(cls, *models: Ruled) -> "Decisions":
         space = Space(*((model.schema, model.rules) for model in models))
         return cls(space, *(entries(space, model.rules, side) for side, model in enumerate(models)))
 

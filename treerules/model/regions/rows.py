@@ -1,53 +1,21 @@
-"""Rows made from the rules: one that no rule matches, one for each rule, and those at the edges."""
+"""Rows made from the rules: one for each rule, and those at the edges."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from datetime import date
-from typing import cast
+from collections.abc import Iterator
 
 from treerules.model.codes import coded_values
 from treerules.model.conditions import Condition, Interval
 from treerules.model.core import RuleModel
-from treerules.model.notation import literal_text, name_text
 from treerules.model.regions.bitsets import below
 from treerules.model.regions.decisions import Decisions
 from treerules.model.regions.space import Box, Row
 from treerules.model.regions.values import after, before, extremes, unseen_label
-from treerules.model.rule import Rule
-from treerules.model.schema import Column, Kind, Schema, Value, value_text
+from treerules.model.schema import Column, Kind, Value
 
 # Past this many conditions, one that many rules repeat, as a tree's leaves do, is probed in the first alone.
 _PROBE_EVERY_CONDITION = 3_000
 # How many categories to try on each condition. Every category is also tried once for its column.
 _CATEGORIES_A_CONDITION = 24
-
-
-def row_text(row: Mapping[str, object]) -> str:
-    """A row for people to read: `age = 31, job = "student", income missing`."""
-    cells = [
-        name_text(name) + (" missing" if value is None else f" = {literal_text(cast(Value, value))}")
-        for name, value in row.items()
-    ]
-    return ", ".join(cells) or "any row"
-
-
-def row_json(row: Row) -> dict[str, object]:
-    """A row as JSON values. Dates and infinities become text."""
-    return {
-        name: value_text(value)
-        if isinstance(value, date) or (isinstance(value, float) and math.isinf(value))
-        else value
-        for name, value in row.items()
-    }
-
-
-def uncovered_row(schema: Schema, rules: Sequence[Rule]) -> Row | None:
-    """A row, over the columns that the rules use, that none of them matches."""
-    if rules and rules[-1].is_else:
-        return None
-    decisions = Decisions.of_rules(schema, rules)
-    found = decisions.example({}, decisions.everything >> 1)
-    return None if found is None else decisions.space.row(found)
 
 
 def reaching_rows(model: RuleModel) -> list[Row | None]:

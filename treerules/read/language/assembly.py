@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from treerules.model.core import RuleModel
+from treerules.model.limits import MAX_COUNTS
 from treerules.model.notation import MAX_RULE_NUMBER, Spelling, literal_text, name_text
 from treerules.model.rule import Rule
 from treerules.model.schema import Column, Kind, Outcome, value_text
@@ -13,7 +14,6 @@ from treerules.read.language.header import Header
 from treerules.read.language.literals import check_spelling, stored_value, value_of
 from treerules.read.language.lowering import Lowering
 from treerules.read.language.syntax import Counts, Draft, Node, Test, Token
-from treerules.read.limits import MAX_COUNTS
 
 
 def assemble(header: Header, drafts: Sequence[Draft], nodes: Iterable[Node], note: str) -> RuleModel:

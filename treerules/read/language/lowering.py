@@ -17,12 +17,12 @@ from treerules.model.conditions import (
     is_present,
     merged,
 )
+from treerules.model.limits import MAX_ALTERNATIVES, MAX_EXPANSION
 from treerules.model.notation import Spelling, name_text
 from treerules.model.schema import Column, Kind, Label, Schema
 from treerules.read.language.header import unknown_column
 from treerules.read.language.literals import check_spelling, name_of, stored_value
 from treerules.read.language.syntax import Node, Test, Token
-from treerules.read.limits import MAX_ALTERNATIVES, MAX_EXPANSION
 
 Alternatives = Sequence[Alternative]
 # Copying this many categories of a set costs about as much as making one condition.
@@ -63,8 +63,7 @@ class Lowering:
         if test.operator[0] in "<>" and not column.kind.is_ordered:
             raise test.values[0].error(
                 f"{name_text(name)} is {column.kind}, whose values have no order. Test it with =, !=, "
-                "IN or NOT IN. "
-                "Numbers and dates are written without quotes."
+                "IN or NOT IN. Numbers and dates are written without quotes."
             )
         values = [stored_value(token, column) for token in test.values]
         for token, value in zip(test.values, values, strict=True):
@@ -186,8 +185,7 @@ class Lowering:
         if self._steps > MAX_EXPANSION:
             raise where.error(
                 f"With their ORs multiplied out, the rules up to here pass the limit of {MAX_EXPANSION:,} "
-                "added "
-                "conditions. Use fewer ORs inside ANDs: let earlier rules rule cases out."
+                "added conditions. Use fewer ORs inside ANDs: let earlier rules rule cases out."
             )
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from lark import Lark, Transformer, UnexpectedToken
 
+from treerules.model.limits import MAX_NESTING
 from treerules.model.notation import RESERVED, folded
 from treerules.read.language.lexer import LONGEST_SEEN, Lexer
 from treerules.read.language.mistakes import syntax_error
@@ -23,7 +24,6 @@ from treerules.read.language.syntax import (
     Test,
     Token,
 )
-from treerules.read.limits import MAX_NESTING
 
 _OPERATORS = {"=": "IN", "==": "IN", "!=": "NOT IN", "<>": "NOT IN", "≠": "NOT IN", "≤": "<=", "≥": ">="}
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}

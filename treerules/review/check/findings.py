@@ -5,7 +5,8 @@ from typing import Literal
 
 from treerules.figures_text import plural
 from treerules.model.core import RuleModel
-from treerules.model.regions import Row, row_json, row_text
+from treerules.model.regions.examples import row_json, row_text
+from treerules.model.regions.space import Row
 
 Topic = Literal[
     "never-matches",

@@ -8,8 +8,9 @@ from treerules.export.phrases import Phrases
 from treerules.figures_text import NONE, amount, count, percent, plural
 from treerules.model.core import RuleModel
 from treerules.model.notation import literal_text, name_text
-from treerules.model.regions import Row, row_json, row_text
 from treerules.model.regions.changes import Change
+from treerules.model.regions.examples import row_json, row_text
+from treerules.model.regions.space import Row
 from treerules.model.rule import Rule
 from treerules.model.schema import Column, Outcome, value_text
 from treerules.review.diff.impact import Group, Impact, outcome_at

@@ -18,7 +18,7 @@ from treerules.export.sql.inputs import check_mapping, mapping_option
 from treerules.export.sql.query import output_names
 from treerules.feedback import option, progress
 from treerules.model.core import RuleModel
-from treerules.model.regions import Row
+from treerules.model.regions.space import Row
 from treerules.read.model_json import from_json
 from treerules.read.rule_text import parse_rules
 from treerules.review.verify.engines import BATCH_ROWS, Engine, connected

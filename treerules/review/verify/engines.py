@@ -94,7 +94,9 @@ def _driver(module: str, extra: str) -> Any:
     try:
         return import_module(module)
     except ImportError:
-        raise TreerulesError(f'This engine needs a driver. Run: pip install "treerules[{extra}]"') from None
+        raise TreerulesError(
+            f'This engine needs a driver. In a clone of treerules, run: pip install ".[{extra}]"'
+        ) from None
 
 
 def _cursor_batches(cursor: Any) -> Iterator[Batch]:

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from treerules.model.notation import literal_text
-from treerules.model.regions import row_text
+from treerules.model.regions.examples import row_text
 from treerules.review.verify.rows import Answers
 
 

@@ -11,7 +11,8 @@ import numpy as np
 from treerules.model.codes import coded_values
 from treerules.model.core import RuleModel
 from treerules.model.flow import positions
-from treerules.model.regions import Row, boundary_rows
+from treerules.model.regions.rows import boundary_rows
+from treerules.model.regions.space import Row
 from treerules.model.regions.values import unseen_label
 from treerules.model.schema import Column, Floats, Kind, Value
 from treerules.model.table import Table

@@ -9,7 +9,7 @@ from typing import Any
 from treerules.export.onnx_feed import matrix_name, to_onnx_feed
 from treerules.export.sql.query import Query, output_names
 from treerules.model.core import RuleModel
-from treerules.model.regions import Row
+from treerules.model.regions.space import Row
 from treerules.model.schema import Kind
 from treerules.review.verify.engines import SCRATCH, Batch, Engine
 from treerules.review.verify.rows import Answers

@@ -1,9 +1,5 @@
 """How large a model file may be. Each limit is far above what people or learners make."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from treerules.errors import TreerulesError
 
 MAX_TEXT_BYTES = 32 * 2**20
@@ -19,18 +15,6 @@ MAX_EXPANSION = 1_000_000
 MAX_COUNTS = 20_000_000
 # For the rules that a stored tree spells.
 MAX_TREE_CONDITIONS = 20_000_000
-
-
-@contextmanager
-def without_collection() -> Iterator[None]:
-    """Pause the garbage collector, whose walks over a growing syntax tree take a third of a long read."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def too_large(source: object, limit: int) -> TreerulesError:
