@@ -48,7 +48,7 @@ def ydf_seconds(x, y):
 
     table = {f"x{column}": x[:, column] for column in range(x.shape[1])} | {"y": y}
     # YDF counts the root as a level.
-    learner = ydf.CartLearner(label="y", max_depth=9, min_examples=1, validation_ratio=0)
+    learner = ydf.CartLearner(label="y", max_depth=9, min_examples=1, validation_ratio=0.0)
     return seconds(lambda: learner.train(table, verbose=0))
 
 
