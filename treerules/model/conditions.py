@@ -131,6 +131,11 @@ def is_present(column: Column) -> Condition:
     return Members(column.name, frozenset(), negated=True)
 
 
+def is_possible(condition: Condition) -> bool:
+    """Whether any row can pass, with a value or without."""
+    return condition.missing or not condition.no_value
+
+
 def merged(conditions: Iterable[Condition]) -> Alternative:
     """The same test with one condition for each column, in order of first mention."""
     by_column: dict[str, Condition] = {}

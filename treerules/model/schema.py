@@ -1,6 +1,7 @@
 """Columns, their kinds, and how their values map to the floats that models compare."""
 
 import math
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
 from enum import StrEnum
@@ -140,6 +141,18 @@ class Schema:
         while name.casefold() in taken:
             name += "_"
         return name
+
+    def output_names(
+        self, wanted: Iterable[str], taken: Iterable[str], fold: Callable[[str], str] = str.casefold
+    ) -> list[str]:
+        """As `output_name`, and also unlike each other and those `taken`, once each is passed to `fold`."""
+        used, names = set(map(fold, taken)), []
+        for name in wanted:
+            while fold(name := self.output_name(name)) in used:
+                name += "_"
+            used.add(fold(name))
+            names.append(name)
+        return names
 
 
 def value_text(value: Value) -> str:

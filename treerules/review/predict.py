@@ -1,6 +1,6 @@
 """A table with a model's answers beside its own columns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from treerules.feedback import note, option
 from treerules.model.core import RuleModel
 from treerules.model.flow import positions
 from treerules.model.notation import name_text
-from treerules.model.schema import Ints, Kind, Schema, value_text
+from treerules.model.schema import Ints, Kind, value_text
 from treerules.model.table import Table
 
 # Rows handed on at a time. A rule's text can be far longer than its row.
@@ -39,7 +39,7 @@ def predicted_tables(
         added = {name: _spread(values, deciding) for name, values in by_rule.items()}
         if reasons:
             added["rule"] = reasons.column(inputs, deciding)
-        names = [*first.names, *_free_names(list(added), model.schema, first.names)]
+        names = [*first.names, *model.schema.output_names(added, first.names)]
         table = pa.Table.from_arrays([*_columns(batch, first), *added.values()], names=names)
         yield from (table[start : start + _ROWS] for start in range(0, max(len(table), 1), _ROWS))
 
@@ -68,16 +68,6 @@ def _answers(model: RuleModel, probabilities: bool) -> dict[str, pa.Array]:
 
 def _spread(by_rule: pa.Array, deciding: Ints) -> pa.Array:
     return pa.DictionaryArray.from_arrays(arrow.from_numpy(deciding), by_rule)
-
-
-def _free_names(wanted: Sequence[str], schema: Schema, taken: Sequence[str]) -> list[str]:
-    used, names = {name.casefold() for name in taken}, []
-    for name in wanted:
-        while (name := schema.output_name(name)).casefold() in used:
-            name += "_"
-        used.add(name.casefold())
-        names.append(name)
-    return names
 
 
 def _columns(batch: Batch, first: Origin) -> list[Any]:

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from treerules.model.conditions import Condition, Interval, Members, is_missing, is_present
+from treerules.model.conditions import Condition, Interval, Members, is_missing, is_possible, is_present
 from treerules.model.schema import Kind, Schema
 
 # One alternative of a rule, by column, with the rule's result.
@@ -31,7 +31,7 @@ class Part:
         for tests, result in self.branches:
             if name in tests:
                 both = known.intersect(tests[name])
-                if both.no_value and not both.missing:
+                if not is_possible(both):
                     continue
                 if both == known:
                     tests = {other: condition for other, condition in tests.items() if other != name}

@@ -17,19 +17,13 @@ from treerules.model.schema import value_text
 
 def output_names(model: RuleModel, dialect: Dialect, taken: Iterable[str] = ()) -> list[str]:
     """The names of the prediction, the rule number, the fingerprint and each class's probability."""
-    used = {dialect.fold(name.lower()) for name in taken}
     labelled = [f"probability_{value_text(label)}" for label in model.schema.classes]
     for place, name in enumerate(labelled):
         # Sixty bytes leave PostgreSQL and MySQL room for underscores.
         if not dialect.fits(name) or len(name.encode()) > 60:
             labelled[place] = f"probability_{place}"
-    names = []
-    for name in ("prediction", "rule_id", "fingerprint", *labelled):
-        while dialect.fold((name := model.schema.output_name(name)).lower()) in used:
-            name += "_"
-        used.add(dialect.fold(name.lower()))
-        names.append(name)
-    return names
+    wanted = ("prediction", "rule_id", "fingerprint", *labelled)
+    return model.schema.output_names(wanted, taken, lambda name: dialect.fold(name.lower()))
 
 
 def _listed(items: Iterable[Sequence[str]]) -> list[str]:

@@ -14,6 +14,7 @@ from treerules.model.conditions import (
     Interval,
     Members,
     is_missing,
+    is_possible,
     is_present,
     merged,
 )
@@ -137,7 +138,7 @@ class Lowering:
         for part in parts:
             self._spend(len(part) * _weight(products) + len(products) * _weight(part), where)
             joined = (merged(left + right) for left in products for right in part)
-            possible = [tests for tests in joined if all(test.missing or not test.no_value for test in tests)]
+            possible = [tests for tests in joined if all(map(is_possible, tests))]
             # Where nothing is possible, one contradiction is kept for `check` to show.
             products = possible or [self._as_typed(products[0] + part[0], where)]
             self._limit(len(products), where)
@@ -156,7 +157,7 @@ class Lowering:
             elif name not in faulty:
                 self._spend(_set_sizes((together[name], condition)) / 10, where)
                 both = together[name].intersect(condition)
-                if both in (together[name], condition) or (both.no_value and not both.missing):
+                if both in (together[name], condition) or not is_possible(both):
                     faulty.add(name)
                 together[name] = both
         return tuple(

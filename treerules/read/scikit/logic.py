@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from treerules.errors import TreerulesError
-from treerules.model.conditions import Alternative, Condition, Interval, merged
+from treerules.model.conditions import Alternative, Condition, Interval, is_possible, merged
 from treerules.model.rule import Rule, else_rule
 from treerules.model.schema import Floats, Schema
 from treerules.model.tree import Node, Tree
@@ -77,7 +77,7 @@ def _narrowed(alternatives: list[Alternative], choices: list[Condition]) -> list
     if not choices:
         return alternatives
     both = (merged([*alternative, choice]) for alternative in alternatives for choice in choices)
-    possible = [tests for tests in both if all(test.missing or not test.no_value for test in tests)]
+    possible = [tests for tests in both if all(map(is_possible, tests))]
     if len(possible) > _MOST_ALTERNATIVES:
         raise TreerulesError(
             f"A rule would need over {_MOST_ALTERNATIVES:,} alternatives, because column "
