@@ -85,12 +85,11 @@ def stream_rows(
 
     The data may lack the target's column. With `weight`, this is `stream_labelled`.
     """
-    names = [target.name, *listed(weight), *(column.name for column in columns)]
-    source = open_source(data, options, names, streamed="arrow")
-    reader = _Reader(source, options, names)
     if weight is not None:
-        return reader.datasets(columns, target, weight)
-    return reader.rows(columns, target)
+        return stream_labelled(data, columns, target, weight=weight, options=options)
+    names = [target.name, *(column.name for column in columns)]
+    source = open_source(data, options, names, streamed="arrow")
+    return _Reader(source, options, names).rows(columns, target)
 
 
 def input_batches(

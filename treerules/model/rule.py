@@ -40,3 +40,7 @@ class Rule:
 
 def else_rule(outcome: Outcome, counts: tuple[float, ...] | None = None, note: str = "") -> Rule:
     return Rule(0, ((),), outcome, counts, note)
+
+
+def rule_name(number: int) -> str:
+    return f"Rule {number}" if number else "ELSE"

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 
 from treerules.export.report.findings import Findings
 from treerules.export.report.shapes import ACCENT, INK, LINE, SOFT, Picture, svg
-from treerules.export.report.words import rule_name
 from treerules.figures_text import amount, percent, plural, score
+from treerules.model.rule import rule_name
 
 _WIDTH, _HEIGHT = 500, 300
 _LEFT, _RIGHT, _TOP, _BOTTOM = 64, _WIDTH - 26, 34, _HEIGHT - 46

@@ -8,8 +8,8 @@ import numpy as np
 
 from treerules.export.report.findings import Findings
 from treerules.export.report.shapes import ACCENT, LINE, LINE_HEIGHT, SOFT, WASH, Picture, text_width, wrapped
-from treerules.export.report.words import rule_name
 from treerules.figures_text import amount, count, plural
+from treerules.model.rule import rule_name
 from treerules.model.schema import Outcome, value_text
 from treerules.model.tree import Tree
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from treerules.export.phrases import Phrases
 from treerules.export.report.palette import Palette
-from treerules.export.report.words import checked_name, counted_name, rule_name
+from treerules.export.report.words import checked_name, counted_name
 from treerules.figures_text import amount, count, percent, plural
 from treerules.model.core import RuleModel
 from treerules.model.figures import (
@@ -23,7 +23,7 @@ from treerules.model.figures import (
 from treerules.model.notation import literal_text, name_text
 from treerules.model.record import Assessment, Sample
 from treerules.model.risk import RiskStep, positive_class, ranking
-from treerules.model.rule import Rule
+from treerules.model.rule import Rule, rule_name
 from treerules.model.schema import Column, Label
 from treerules.model.scores import ratio
 

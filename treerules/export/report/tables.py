@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from treerules.export.report.findings import Findings, RuleRow
-from treerules.export.report.words import rule_name
 from treerules.figures_text import NONE, amount, count, percent, score
 from treerules.model.figures import RuleFigures
 from treerules.model.record import Scores
+from treerules.model.rule import rule_name
 from treerules.model.schema import value_text
 
 Format = Callable[[float | None], str]

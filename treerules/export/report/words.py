@@ -8,10 +8,6 @@ from treerules.model.record import Assessment, Sample, Scores
 from treerules.model.schema import Label
 
 
-def rule_name(number: int) -> str:
-    return f"Rule {number}" if number else "ELSE"
-
-
 def commonest(scores: Scores) -> Label:
     return max(zip(scores.classes, scores.confusion, strict=True), key=lambda pair: sum(pair[1]))[0]
 

@@ -11,7 +11,7 @@ from treerules.model.figures import current_assessment
 from treerules.model.record import Sample, Training
 from treerules.model.regions.decisions import Decisions, Entry
 from treerules.model.regions.space import Space
-from treerules.model.rule import Rule
+from treerules.model.rule import Rule, rule_name
 from treerules.model.schema import value_text
 from treerules.model.scores import as_tuples, sample_of_counts
 
@@ -46,7 +46,7 @@ def successor(model: RuleModel, space: Space, old: Sequence[Entry], new: Sequenc
         for number, entries, positions in zip(numbers, members, sources, strict=True)
     )
     orphans = [
-        f"{f'Rule {rule.number}' if rule.number else 'ELSE'}, which no row could reach: {rule.note}"
+        f"{rule_name(rule.number)}, which no row could reach: {rule.note}"
         for rule, found in zip(model.rules, heirs, strict=True)
         if rule.note and not found
     ]
