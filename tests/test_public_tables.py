@@ -31,6 +31,27 @@ def test_regression(public_data, algorithm):
     assert_exact(model, frame)
 
 
+def test_hmeq_has_no_thin_rules_whatever_the_memory_limit(public_data):
+    path = public_data / "files" / "hmeq.csv"
+    model = treerules.train(path, "BAD")
+    assert model.counts[:-1].sum(axis=1).min() >= 30
+    assert treerules.train(path, "BAD", memory_limit="10KB").fingerprint == model.fingerprint
+
+
+def test_a_lists_importances_on_hmeq(public_data):
+    importances = treerules.train(public_data / "files" / "hmeq.csv", "BAD", algorithm="rules").importances
+    assert importances["DEBTINC"] == max(importances.values()) > 2 * importances.get("CLNO", 0)
+
+
+@pytest.mark.parametrize("algorithm", ["cart", "rules"])
+def test_one_wild_price_among_diamonds(public_data, algorithm):
+    frame = pd.read_parquet(public_data / "regression" / "diamonds.parquet").drop(columns="fold")
+    frame = frame.sample(10_000, random_state=0)
+    rows, fresh = frame[:5000].copy(), frame[5000:]
+    rows.iloc[17, rows.columns.get_loc("target")] = 500_000
+    assert treerules.evaluate(treerules.train(rows, "target", algorithm=algorithm), fresh).scores.r2 > 0.88
+
+
 @pytest.mark.parametrize(
     ("file", "target", "reading", "left_out"),
     [

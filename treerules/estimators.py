@@ -17,6 +17,7 @@ from treerules.data.training import from_arrays
 from treerules.errors import TreerulesError
 from treerules.feedback import collecting_notes
 from treerules.learn.fitting import fit
+from treerules.learn.folds import Observations
 from treerules.learn.objective import class_weights
 from treerules.learn.settings import Settings
 from treerules.learn.source import MemorySource
@@ -158,7 +159,7 @@ class _Tree(_Estimator):
         unpruned = {"prune": None, "ccp_alpha": 0, "n_folds": None, "validation_fraction": None}
         estimator = type(self)(**{**self.get_params(), **unpruned})
         settings = estimator._settings()
-        source = MemorySource(estimator._dataset(X, y, sample_weight), settings)
+        source = MemorySource(Observations.of(estimator._dataset(X, y, sample_weight)), settings)
         return Bunch(**vars(TreeLearner(source, settings).path()))
 
 

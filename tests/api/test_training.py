@@ -127,4 +127,5 @@ def test_explain_gives_conditions_that_each_row_meets():
     reasons = model.explain(frame)
     for reason in set(reasons):
         alone = treerules.parse_rules(f"{reason}\nELSE y = 0")
-        assert (alone.apply(frame) == (reasons == reason)).all()
+        (number,) = set(model.apply(frame)[reasons == reason])
+        assert (alone.apply(frame) == (model.apply(frame) == number)).all()

@@ -41,10 +41,11 @@ def test_flags_reach_the_learner(cli, loans_csv):
 
 def test_a_printed_alpha_gives_that_tree(cli, loans_csv):
     lines = cli("train", loans_csv, "-t", "status", "--curve", "--no-score").out.splitlines()
-    n_rules, _, alpha = lines[-2].split()
-    assert json.loads(cli("train", loans_csv, "-t", "status", "--ccp-alpha", alpha, "--json").out)[
-        "n_rules"
-    ] == int(n_rules)
+    flags = next(line for line in lines if "together with" in line).partition("with")[2].split()
+    for line in (lines[-2], lines[-5]):
+        n_rules, _, alpha, *_ = line.split()
+        result = cli("train", loans_csv, "-t", "status", "--ccp-alpha", alpha, *flags, "--json")
+        assert json.loads(result.out)["n_rules"] == int(n_rules)
 
 
 @pytest.mark.parametrize(

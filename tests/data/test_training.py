@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.data.reading import contents, trained
-from treerules.data import census
+from treerules.data import identifiers
 from treerules.data.options import ReadOptions
 from treerules.data.training import from_arrays, read_training
 from treerules.errors import TreerulesError
@@ -183,7 +183,7 @@ def test_text_with_too_many_values_is_an_identifier(monkeypatch):
     monkeypatch.setattr("treerules.data.planning.MAX_CATEGORIES", 3)
     columns, notes = trained({"z": [0, 1] * 10, **beside_target(list("abcde") * 4)})
     assert "x" not in columns
-    assert f"over {census.MAX_CATEGORIES:,}" in notes
+    assert f"over {identifiers.MAX_CATEGORIES:,}" in notes
 
 
 def test_declared_codes_are_stored_by_kind(write):
@@ -318,10 +318,10 @@ def test_from_arrays_keeps_labels_and_positions():
         (
             "AirQualityUCI.csv",
             "T",
-            {},
+            {"keep": "T"},
             9357,
             {"Date": "date", "AH": "number"},
-            '-200 is repeated in the target "T"',
+            '-200 is repeated in "CO(GT)"',
         ),
         ("AirQualityUCI.csv", "T", {"missing": -200}, 8991, {"Time": "text"}, "Skipped 366 rows"),
         ("adult.data", "column15", {"no_header": True}, 3000, {"column1": "number"}, "missing='?'"),

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 import treerules
-from tests.learn.tables import assert_same_model, mixed, numbers
+from tests.learn.tables import assert_same_model, customers, mixed, noise, numbers
 from treerules import TreerulesError
 from treerules.large import files, rows
 
@@ -108,13 +108,56 @@ def test_few_distinct_rows_are_still_held_out_fairly():
 
 
 @pytest.mark.parametrize("algorithm", ["cart", "c45", "id3", "sliq"])
-def test_large_data_takes_the_engine_by_itself_and_is_scored(cli, loans_csv, tmp_path, algorithm):
+def test_large_data_takes_the_engine_by_itself_and_is_scored(
+    cli, loans_csv, tmp_path, algorithm, monkeypatch
+):
+    monkeypatch.setattr("treerules.api.training.STREAMING_BYTES", 0)
     arguments = ["--target", "status", "--algorithm", algorithm, "--memory-limit", "100KB", "--max-depth", 5]
     result = cli("train", loans_csv, *arguments, "-o", tmp_path / "model.json")
     assert "DuckDB streamed" in result.err
     model = treerules.load(tmp_path / "model.json")
     assert 0.87 < model.training.assessment.checked.scores.accuracy < 0.94
     assert treerules.evaluate(model, loans_csv).recounted.counts.tolist() == model.counts.tolist()
+
+
+def test_a_table_too_small_to_gain_from_streaming_ignores_the_memory_limit(loans_csv):
+    model = treerules.train(loans_csv, "status", memory_limit="10KB")
+    assert model.to_rules() == treerules.train(loans_csv, "status").to_rules()
+
+
+def test_a_noiseless_grid_is_learned_whole(on_engine):
+    cells = np.random.default_rng(0).integers(0, 4, (3000, 3))
+    frame = pd.DataFrame(cells, columns=list("abc")).assign(y=cells[:, 0] + cells[:, 1] > cells[:, 2] + 1)
+    assert (on_engine(frame).predict(frame) == frame["y"]).all()
+
+
+def test_an_edge_far_out_in_a_tail_is_found(on_engine):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.integers(0, 2, (120_000, 3))).add_prefix("flag")
+    frame["amount"] = rng.lognormal(4, 1.6, len(frame)).round(2)
+    frame["y"] = np.where(frame["amount"] > 10_000, "fraud", "ok")
+    model = on_engine(frame)
+    assert model.n_rules == 2
+    assert (model.predict(frame) == frame["y"]).all()
+
+
+def test_a_group_stays_on_one_side_of_the_holdout(on_engine):
+    frame = customers(0)
+    assert on_engine(frame, ignore="customer").n_rules > 20
+    assert on_engine(frame, group="customer").n_rules == 1
+    with pytest.raises(TreerulesError, match="gives 7 groups"):
+        on_engine(frame.assign(customer=np.arange(len(frame)) % 7), group="customer")
+
+
+@pytest.mark.parametrize("weight", [1, 1.5])
+def test_copies_of_a_row_stay_on_one_side_of_the_holdout(on_engine, weight):
+    assert on_engine(pd.concat([noise(0)] * 2).assign(w=weight), weight="w").n_rules == 1
+
+
+def test_a_test_file_is_compared_with_the_streamed_rows(on_engine):
+    frame = mixed(0, 600)
+    model = on_engine(frame[:400], test=frame[300:])
+    assert model.training.assessment.checked.scores.n_rows == 200
 
 
 @pytest.mark.parametrize("options", [{"algorithm": "rules"}, {"n_folds": 5}, {"split_by": "day"}], ids=str)
@@ -136,7 +179,7 @@ def test_a_failure_leaves_nothing_behind(cli, loans_csv, tmp_path, monkeypatch, 
     class Failing:
         def __init__(self):
             opened.append(tempfile.TemporaryFile(dir=tmp_path))  # noqa: SIM115
-            self.close = opened[-1].close
+            self.close, self.seek = opened[-1].close, opened[-1].seek
 
         def write(self, content):
             raise failure

@@ -35,6 +35,19 @@ def mixed(seed, n_rows=400, n_classes=2, gaps=0.1):
     return frame
 
 
+def noise(seed, n_rows=1000):
+    """Five number columns that say nothing about the class."""
+    rng = np.random.default_rng(seed)
+    return pd.DataFrame(rng.normal(size=(n_rows, 5))).add_prefix("x").assign(y=rng.integers(0, 2, n_rows))
+
+
+def customers(seed, n_customers=300):
+    """Eight nearly equal rows for each customer, whose class is a matter of chance."""
+    frame = noise(seed, n_customers).assign(customer=[f"c{number}" for number in range(n_customers)])
+    frame = pd.concat([frame] * 8, ignore_index=True)
+    return frame.assign(x0=frame["x0"] + np.random.default_rng(seed + 1).normal(0, 1e-3, len(frame)))
+
+
 def assert_same_model(one, other):
     assert [rule.alternatives for rule in one.rules] == [rule.alternatives for rule in other.rules]
     np.testing.assert_allclose(one.counts, other.counts, rtol=1e-9)

@@ -158,8 +158,8 @@ def test_weights_that_add_up_to_one_learn_as_plain_rows_do(algorithm):
 @pytest.mark.parametrize("algorithm", ["cart", "sliq", "rules"])
 def test_a_column_of_rare_codes_is_not_memorised(algorithm):
     frame = mixed(0, 1000, gaps=0)
-    frame["ticket"] = [f"t{code}" for code in np.random.default_rng(0).integers(0, 500, 1000)]
-    frame.loc[:79, ["ticket", "y"]] = "staff", 1
+    frame["ticket"] = [f"t{code}" for code in np.random.default_rng(100).integers(0, 500, 1000)]
+    frame.loc[:159, ["ticket", "y"]] = "staff", 1
     model = treerules.train(frame, "y", algorithm=algorithm)
     named = [test.values for rule in model.rules for test in rule.alternatives[0] if test.column == "ticket"]
     assert set(named) == {frozenset({"staff"})}

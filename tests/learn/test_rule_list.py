@@ -6,6 +6,7 @@ import pytest
 import treerules
 from tests.learn.tables import assert_same_model, mixed, numbers
 from treerules.data.training import read_training
+from treerules.learn.folds import Observations
 from treerules.learn.objective import Objective
 from treerules.learn.rule_list.annealing import Plan, anneal
 from treerules.learn.rule_list.bins import Grove, bin_columns, path_rules
@@ -28,12 +29,10 @@ def test_the_cost_counted_in_bits_is_that_of_running_the_rules(n_classes):
     objective = Objective.of(
         data.schema, np.bincount(data.y.astype(int)) * 1.0, Settings(class_weight={0: 2})
     )
-    forest = Forest(data, objective, np.random.default_rng(0))
+    forest = Forest(Observations.of(data), objective, np.random.default_rng(0))
     grove = Grove.of(forest.trees, objective)
     binnings = bin_columns(data, grove)
-    board = lay_out([Evidence(data, forest.unseen_votes, 0.0, 1.0)], binnings, objective)._replace(
-        impurity=0.0
-    )
+    board = lay_out([Evidence(data, forest.unseen_votes, 0.0, 1.0)], binnings, objective, 0.0)
     plan = Plan(0.5, 0.25, 30, 1000, 0.0, 5000, 1.0, 0.1)
     for seed in range(5):
         cost, columns, masks = anneal(board, *path_rules(grove, binnings), plan, seed)

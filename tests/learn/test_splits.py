@@ -3,6 +3,7 @@
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import treerules
@@ -55,6 +56,23 @@ def test_the_root_split_is_the_best_of_all(criterion, n_classes, seed):
     options = {"criterion": criterion, "class_weight": class_weight, "prune": "none", "max_depth": 1}
     model = treerules.train(frame, "y", weight="w", **options)
     assert after(model.apply(frame) == 1) == pytest.approx(min(map(after, every_binary_split(frame))))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_passing_over_blocks_loses_no_cut(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=1500).round(1 if seed % 3 == 0 else 3)
+    y = (x * (seed % 4) + rng.normal(size=1500) > seed / 6).astype(int)
+    x[rng.random(1500) < 0.1 * (seed > 5)] = np.nan
+    frame = pd.DataFrame({"x": x, "y": y, "w": rng.uniform(1, 3, 1500) if seed % 2 else 1.0})
+    mass = frame["w"].to_numpy()
+
+    def after(left):
+        return sum(impurity(y[side], mass[side], "entropy") for side in (left, ~left) if side.any())
+
+    model = treerules.train(frame, "y", weight="w", criterion="entropy", prune="none", max_depth=1)
+    lefts = [(x <= cut) | (np.isnan(x) & gaps) for cut in np.unique(x) for gaps in (False, True)]
+    assert after(model.apply(frame) == 1) == pytest.approx(min(map(after, lefts)), rel=1e-10)
 
 
 def test_many_categories_are_grouped_exactly_for_two_classes():

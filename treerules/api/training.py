@@ -16,6 +16,7 @@ from treerules.data.training import read_training
 from treerules.errors import TreerulesError, suggestion
 from treerules.feedback import collecting_notes, note, option
 from treerules.learn.complexity import PruningPath
+from treerules.learn.folds import Observations
 from treerules.learn.settings import Settings
 from treerules.learn.source import MemorySource
 from treerules.learn.trees import TreeLearner
@@ -25,9 +26,11 @@ from treerules.model.schema import Label
 ENGINES = ("auto", "memory", "duckdb")
 MEMORY_LIMIT = "2GB"
 TEST_SIZE = 0.2
-# What training in memory needs at its peak for each cell: the table, its sorted copy, and a refit's.
-_BYTES_A_CELL = 32
-_COLUMN_OPTIONS = ("weight", "task", "ignore", "categorical", "keep")
+# What training in memory was measured to need at its peak: the table, its sorted copy, and a refit's.
+_BYTES_A_CELL, _BYTES_A_ROW = 28, 64
+# Streaming takes this much itself, so it can spare a smaller table nothing.
+STREAMING_BYTES = 256_000_000
+_COLUMN_OPTIONS = ("weight", "group", "task", "ignore", "categorical", "keep")
 
 
 def train(
@@ -35,6 +38,7 @@ def train(
     target: str,
     *,
     weight: str | None = None,
+    group: str | None = None,
     task: str | None = None,
     ignore: Names = (),
     categorical: Names = (),
@@ -55,6 +59,7 @@ def train(
 
     Args:
         data: A path or pattern, or a pandas, polars, Arrow or Spark table.
+        group: A column, such as a customer number, whose rows stay together whenever rows are held out.
         validation: Rows to prune on, instead of rows split off from `data`.
         test: Rows to score on, which training never sees.
         split_by: A date column. The latest `test_size` of the rows are then the test.
@@ -64,7 +69,7 @@ def train(
     settings, reading = _sorted(options)
     check_cutoff(cutoff)
     _check_agreement(settings, validation, test, split_by, test_size)
-    columns = dict(zip(_COLUMN_OPTIONS, (weight, task, ignore, categorical, keep), strict=True))
+    columns = dict(zip(_COLUMN_OPTIONS, (weight, group, task, ignore, categorical, keep), strict=True))
     job = Job(
         data,
         {"target": target, **columns, "options": reading},
@@ -76,7 +81,7 @@ def train(
         cutoff,
     )
     with collecting_notes() as notes:
-        engine = _engine(data, engine, memory_limit, reading)
+        engine = _engine(data, engine, memory_limit, reading, len(listed(ignore)))
         if engine != "memory":
             in_memory = {
                 "algorithm": settings.algorithm == "rules",
@@ -113,7 +118,7 @@ def pruning_path(data: Any, target: str, **options: Any) -> PruningPath:
     columns = {name: options.pop(name) for name in _COLUMN_OPTIONS if name in options}
     settings, reading = _sorted({**options, "prune": None, "ccp_alpha": 0})
     dataset = read_training(data, target=target, **columns, options=reading)
-    return TreeLearner(MemorySource(dataset, settings), settings).path()
+    return TreeLearner(MemorySource(Observations.of(dataset), settings), settings).path()
 
 
 def _sorted(options: dict[str, Any]) -> tuple[Settings, ReadOptions]:
@@ -156,7 +161,7 @@ def _refuse_on_engine(engine: str, asked: dict[str, Any]) -> None:
         )
 
 
-def _engine(data: Any, engine: str, memory_limit: str | int, reading: ReadOptions) -> str:
+def _engine(data: Any, engine: str, memory_limit: str | int, reading: ReadOptions, n_ignored: int) -> str:
     if is_spark_frame(data):
         if engine not in ("auto", "spark"):
             raise TreerulesError(
@@ -171,7 +176,8 @@ def _engine(data: Any, engine: str, memory_limit: str | int, reading: ReadOption
     if engine != "auto":
         return engine
     n_rows, n_columns = estimate_size(data, reading) if is_path(data) else (0, 0)
-    if n_rows * n_columns * _BYTES_A_CELL <= float(size[1]) * 1000 ** "_KMGT".index(size[2] or "_"):
+    needed = n_rows * ((n_columns - n_ignored) * _BYTES_A_CELL + _BYTES_A_ROW)
+    if needed <= max(float(size[1]) * 1000 ** "_KMGT".index(size[2] or "_"), STREAMING_BYTES):
         return "memory"
     note(
         f"About {n_rows:,} rows of {n_columns} columns are too many for "

@@ -15,7 +15,13 @@ Weight = Annotated[str | None, valued("COLUMN", "How many rows each row stands f
 Task = Annotated[str | None, valued("NAME", "classification or regression. By default the target decides.")]
 Ignore = Annotated[list[str] | None, valued("A,B", "Columns to leave out.")]
 Categorical = Annotated[list[str] | None, valued("A,B", "Columns to read as categories.")]
-Keep = Annotated[list[str] | None, valued("A,B", "Columns to keep although they look like identifiers.")]
+Keep = Annotated[
+    list[str] | None,
+    valued(
+        "A,B",
+        "Keep columns that look like identifiers, or a target's odd values.",
+    ),
+]
 
 
 def split_lists(values: Sequence[str] | None) -> list[str]:

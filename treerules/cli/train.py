@@ -12,6 +12,7 @@ from treerules.cli.reading import with_read_options
 from treerules.cli.shared import AsJson, DataPath, Force, print_json, refuse_overwriting
 from treerules.data.options import ReadOptions
 from treerules.errors import TreerulesError
+from treerules.feedback import option
 
 if TYPE_CHECKING:
     from treerules.model.core import RuleModel
@@ -36,6 +37,7 @@ def train(
     prune: Annotated[str | None, valued("NAME", _PRUNE)] = None,
     task: Task = None,
     weight: Weight = None,
+    group: Annotated[str | None, valued("COLUMN", "Keep rows that share this value in one fold.")] = None,
     ignore: Ignore = None,
     categorical: Categorical = None,
     keep: Keep = None,
@@ -153,6 +155,8 @@ def _print_text(model: "RuleModel", curve: bool) -> None:
     if not curve:
         return
     knob = "--condition-cost" if model.tree is None else "--ccp-alpha"
+    if chosen := " ".join(option(name, value) for name, value in model.training.chosen.items()):
+        print(f"\nEach alpha gives its tree together with {chosen}", end="")
     print(f"\n{'Rules':>6} {'Conditions':>11} {'Score':>8}  {knob}")
     for point in model.training.curve:
         score = "" if point.score is None else f"{point.score:.4f}"

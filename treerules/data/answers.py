@@ -5,6 +5,7 @@ import numpy as np
 from treerules.data.cells import Cells
 from treerules.data.census import Census
 from treerules.data.convert import Converter
+from treerules.data.missing import outline
 from treerules.data.options import ReadOptions
 from treerules.errors import TreerulesError
 from treerules.feedback import note, option
@@ -80,6 +81,7 @@ class TargetCensus:
         self.converter, self._task = converter, task
         self._is_number = converter.column.kind is Kind.NUMBER
         self.classes: Census | None = None
+        self.outline: list[Floats] = []
         if task != "regression":
             if self._is_number:
                 converter = converter.changed(kind=Kind.INTEGER, missing_codes=_whole_codes(converter.column))
@@ -90,6 +92,7 @@ class TargetCensus:
         if self._is_number:
             require_finite(cells, y if kept is None else np.where(kept, y, 0))
             values = y if kept is None else y[kept]
+            self.outline.append(outline(values))
             if self._task is None and (
                 (values != np.floor(values)).any() or len(np.unique(values[:1000])) > _MANY_VALUES
             ):

@@ -61,6 +61,8 @@ def joined(parts: Sequence[Dataset]) -> Dataset:
     if len(parts) == 1:
         return parts[0]
     weights = [part.weights for part in parts if part.weights is not None]
-    y = np.concatenate([part.y for part in parts])
-    table = stacked([part.table for part in parts])
-    return Dataset(table, parts[-1].target, y, np.concatenate(weights) if weights else None)
+    groups = [part.groups for part in parts if part.groups is not None]
+    y, table = np.concatenate([part.y for part in parts]), stacked([part.table for part in parts])
+    return Dataset(
+        table, parts[-1].target, y, *(np.concatenate(each) if each else None for each in (weights, groups))
+    )

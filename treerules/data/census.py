@@ -7,15 +7,13 @@ import numpy as np
 
 from treerules.data.cells import Cells, Text
 from treerules.data.convert import Converter, composed, loose_key
+from treerules.data.identifiers import N_LOWEST, Identifier, may_identify, number_identifier, text_identifier
+from treerules.data.missing import outline
 from treerules.data.origin import Cell, quoted
 from treerules.errors import TreerulesError
 from treerules.feedback import note, option
 from treerules.model.schema import Flags, Floats, Kind, Outcome
 
-# Text with more different values than this identifies rows, however many rows there are.
-MAX_CATEGORIES = 100_000
-# In fewer rows than this, any text may be unique by chance.
-_FEWEST_NAMED_ROWS = 10
 _LOOKS_MISSING = ("?", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "\\N")
 
 
@@ -23,37 +21,41 @@ class Census:
     """Tallies one column, batch after batch, over the rows that training keeps.
 
     Attributes:
-        rises: Every value so far is a whole number, one above the value before it.
+        lowest: While the column may be a numeric identifier, its lowest values in order.
+        outline: For a number column, the `outline` of each batch that was read.
         overflowed: There were more than `limit` categories, and counting has stopped.
     """
 
     def __init__(self, converter: Converter, limit: float, *, counters: bool = False) -> None:
         self.converter, self._limit = converter, limit
-        self.rises = counters and converter.column.kind is Kind.NUMBER
+        self._is_number = converter.column.kind is Kind.NUMBER
+        self.lowest: Floats | None = np.zeros(0) if counters and self._is_number else None
+        self.outline: list[Floats] = []
         self.overflowed = False
         self.weights: dict[Outcome, float] = {}
         self._first_rows: dict[Outcome, tuple[str, int]] = {}
-        self._next: float | None = None
-        self._n_rows = self._n_present = 0
+        self._n_present = 0
         self._total = self._missing = 0.0
         self._counting = True
-        self._written = False
+        self._written = self._unnamed = False
 
     @property
     def is_done(self) -> bool:
         """Whether further rows would teach nothing, so that they need not be read."""
-        return self.overflowed or not (self._counting or self.rises)
+        return self.overflowed or not (self._counting or self.lowest is not None)
 
     def add(self, cells: Cells, kept: Flags | None, weights: Floats | None) -> None:
         """`weights` are those of the `kept` rows; either is None where it would change nothing."""
         self._written = cells.place.origin.written
-        self._n_rows += len(cells.place.rows)
+        self._unnamed = cells.place.name in cells.place.origin.made_up
         if not self.converter.column.kind.is_ordered:
             self._add_categories(cells, kept, weights)
             return
         values = self.converter.floats(cells)
-        if self.rises and len(values):
-            self._follow(values)
+        if self._is_number:
+            self.outline.append(outline(values))
+        if self.lowest is not None:
+            self.lowest = self._lowest_of(self.lowest, values)
         # Learners find the gaps of typed numbers as they sort them, which spares a pass over the column.
         self._counting = isinstance(cells, Text)
         if self._counting:
@@ -61,15 +63,12 @@ class Census:
             self._total += len(gaps) if weights is None else float(weights.sum())
             self._missing += float(gaps.sum() if weights is None else weights[gaps].sum())
 
-    def _follow(self, values: Floats) -> None:
-        start = float(values[0]) if self._next is None else self._next
-        self._next = start + len(values)
-        self.rises = (
-            start.is_integer()
-            and abs(start) < 2**53
-            and float(values[-1]) == self._next - 1
-            and np.array_equal(values, start + np.arange(len(values)))
-        )
+    def _lowest_of(self, lowest: Floats, values: Floats) -> Floats | None:
+        head = values[:2000]
+        if not may_identify(self.converter.column.name, head[~np.isnan(head)]):
+            return None
+        values = np.append(lowest, values[~np.isnan(values)])
+        return np.sort(np.partition(values, N_LOWEST)[:N_LOWEST] if len(values) > N_LOWEST else values)
 
     def _add_categories(self, cells: Cells, kept: Flags | None, weights: Floats | None) -> None:
         if isinstance(cells, Text) and kept is None and np.count_nonzero(cells.counts) > self._limit + 1:
@@ -97,15 +96,14 @@ class Census:
         self.overflowed = len(self.weights) > self._limit
 
     @property
-    def identifies_rows(self) -> str | None:
+    def identifier(self) -> Identifier | None:
         """Why the column looks like an identifier, if it does."""
+        column = self.converter.column
         if self.overflowed:
-            return f"has over {MAX_CATEGORIES:,} different values"
-        if self.rises and self._n_rows >= 3:
-            return "rises by one in each row"
-        if self.converter.column.kind is Kind.TEXT and len(self.weights) > 0.9 * self._n_present:
-            return "is different in nearly every row" if self._n_present >= _FEWEST_NAMED_ROWS else None
-        return None
+            return Identifier.TOO_MANY
+        if self.lowest is not None:
+            return number_identifier(column.name, self.lowest, unnamed=self._unnamed)
+        return text_identifier(len(self.weights), self._n_present) if column.kind is Kind.TEXT else None
 
     def cell(self, label: Outcome) -> Cell:
         """The first cell that holds a category."""

@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+import zlib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -32,6 +33,7 @@ _EXPECTED = {
     Kind.TIMESTAMP: "a timestamp",
     Kind.TIMESTAMP_UTC: "a timestamp",
 }
+_WHOLE = re.compile("-?[0-9]{1,15}")
 _TRUTH = {"true": True, "1": True, "1.0": True, "false": False, "0": False, "0.0": False}
 # Text that other readers turn into booleans.
 _READ_AS = {True: ("true", "t", "yes", "y"), False: ("false", "f", "no", "n")}
@@ -278,3 +280,17 @@ def distinct(values: np.ndarray, absent: Flags | None = None) -> tuple[list[Outc
             return found, steps if occurs.all() else (np.cumsum(occurs) - 1)[steps]
     unique, codes = np.unique(values, return_inverse=True)
     return unique.tolist(), codes
+
+
+def group_numbers(cells: Cells) -> Floats:
+    """For each row, a number that stands for its value in any batch; NaN where it is missing.
+
+    Two values seldom share one, and that would only keep two groups in one fold.
+    """
+    if isinstance(cells, Stored):
+        return cells.floats.astype(np.float64)
+    numbers = [
+        math.nan if not word else int(word) if _WHOLE.fullmatch(word) else zlib.crc32(word.encode()) + 0.5
+        for word in cells.trimmed.to_pylist()
+    ]
+    return cells.by_row(np.array(numbers, np.float64), np.nan)

@@ -5,16 +5,14 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from treerules.data.batch import Batch
-from treerules.data.convert import Converter
 from treerules.data.options import ReadOptions, listed
 from treerules.data.origin import Cell, Origin, quoted, some
 from treerules.errors import TreerulesError, closest
 from treerules.feedback import note, option
 from treerules.model.schema import Floats, Kind, Outcome, value_text
 
-# Codes are looked for in this many rows, so that looking costs nothing beside training.
-_ROWS_SEARCHED = 5_000
+# A value is taken for a code only if this many rows hold it.
+_FEWEST_CODES = 3
 _CODE = re.compile(r"-?9{2,}(\.9+)?|-(1|9|[1-9]00+|8{2,}|7{2,})")
 
 
@@ -78,26 +76,53 @@ def point_out_words(cells: Sequence[Cell]) -> None:
         note(f"{first}{also}. It was read as a category. If it means missing, add {option('missing', word)}.")
 
 
-def point_out_numbers(batch: Batch, target: Converter, features: Sequence[Converter]) -> None:
+def outline(values: Floats) -> Floats:
+    """The few of a column's values that show whether an extreme one is a code: see `_suspect`."""
+    if not len(values):
+        return values
+    head, parts = values[:1000], []
+    for reduce in (np.fmin.reduce, np.fmax.reduce):
+        extreme = float(reduce(values))
+        head, n_copies = head[head != extreme], 1
+        if looks_like_code(extreme):
+            others = values[values != extreme]
+            n_copies = min(len(values) - len(others), _FEWEST_CODES)
+            parts.append([reduce(others, initial=np.nan)])
+        parts.append([extreme] * n_copies)
+    return np.concatenate([head, *parts])
+
+
+def looks_like_code(value: float) -> bool:
+    return _CODE.fullmatch(value_text(value)) is not None
+
+
+def refuse_code_in_target(name: str, values: Floats) -> None:
+    """Stop if a number target's outline shows a code for "missing", which every mean would take in."""
+    if (code := _suspect(values)) is not None:
+        text = value_text(code)
+        raise TreerulesError(
+            f"{text} is repeated in the target {quoted(name)}, far from the other values. Add "
+            f'{option("missing", f"{name}={text}")} if it is a code for "missing", '
+            f"or {option('keep', [name])} if it is a true value."
+        )
+
+
+def point_out_numbers(outlines: Mapping[str, Floats], *, written: bool) -> None:
     """Say where a round number, far from all the others, is repeated as a code for "missing" would be."""
     suspects: dict[float, list[str]] = {}
-    for converter in (target, *features):
-        if converter.column.kind is Kind.NUMBER:
-            name = converter.column.name
-            values = converter.floats(batch.cells(name))[:_ROWS_SEARCHED]
-            if batch.origin.written and _like_day_numbers(values):
-                note(
-                    f'Column "{name}" was read as numbers, but looks like dates that a spreadsheet saved as '
-                    "serial numbers. If so, format it as dates and save the file again."
-                )
-            if (code := _suspect(values)) is not None:
-                suspects.setdefault(code, []).append(name)
+    for name, values in outlines.items():
+        if written and _like_day_numbers(values):
+            note(
+                f'Column "{name}" was read as numbers, but looks like dates that a spreadsheet saved as '
+                "serial numbers. If so, format it as dates and save the file again."
+            )
+        if (code := _suspect(values)) is not None:
+            suspects.setdefault(code, []).append(name)
     for code, names in suspects.items():
         text = value_text(code)
-        places = ["the target " * (name == target.column.name) + quoted(name) for name in names]
         remedy = option("missing", text if len(names) > 1 else f"{names[0]}={text}")
         note(
-            f"{text} is repeated in {some(places)}, far from the other values. "
+            f"{text} is repeated in {some(list(map(quoted, names)))}, far from the other values. "
             f'It was read as a number. If it is a code for "missing", add {remedy}.'
         )
 
@@ -109,13 +134,13 @@ def _like_day_numbers(values: Floats) -> bool:
 
 
 def _suspect(values: Floats) -> float | None:
-    if len(values) < 10:
+    if len(values) < _FEWEST_CODES:
         return None
     for extreme in (float(np.fmin.reduce(values)), float(np.fmax.reduce(values))):
-        if not _CODE.fullmatch(value_text(extreme)):
+        if not looks_like_code(extreme):
             continue
         others = np.unique(values[np.isfinite(values) & (values != extreme)])
-        if np.count_nonzero(values == extreme) < 3 or len(others) < 5:
+        if np.count_nonzero(values == extreme) < _FEWEST_CODES or len(others) < 5:
             continue
         gap = np.abs(others - extreme).min()
         lone_negative = extreme < 0 <= others[0] and gap > 3 * np.median(np.diff(others))

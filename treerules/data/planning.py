@@ -12,10 +12,17 @@ from itertools import islice
 import numpy as np
 
 from treerules.data.answers import TASKS, Answers, TargetCensus
-from treerules.data.batch import Batch, Source
-from treerules.data.census import MAX_CATEGORIES, Census
-from treerules.data.convert import Converter
-from treerules.data.missing import DeclaredCodes, point_out_numbers, point_out_words
+from treerules.data.batch import Batch, Source, joined
+from treerules.data.census import Census
+from treerules.data.convert import Converter, group_numbers
+from treerules.data.identifiers import (
+    MAX_CATEGORIES,
+    MOST_DOUBTFUL_ROWS,
+    Identifier,
+    left_out,
+    refuse_if_predictive,
+)
+from treerules.data.missing import DeclaredCodes, point_out_numbers, point_out_words, refuse_code_in_target
 from treerules.data.options import ReadOptions, listed
 from treerules.data.origin import Origin
 from treerules.data.survey import Survey
@@ -32,11 +39,12 @@ class Roles:
     """What the user said of the columns. The fields are named as the options are."""
 
     target: str
-    weight: str | None
-    task: str | None
-    ignore: Names
-    categorical: Names
-    keep: Names
+    weight: str | None = None
+    group: str | None = None
+    task: str | None = None
+    ignore: Names = ()
+    categorical: Names = ()
+    keep: Names = ()
 
     def checked(self, origin: Origin) -> "Roles":
         """The same, with each column named as the table names it."""
@@ -44,17 +52,20 @@ class Roles:
             raise TreerulesError(f'{option("task")} is "classification" or "regression", not "{self.task}".')
         given = {
             role: origin.own_names(getattr(self, role))
-            for role in ("target", "weight", "ignore", "categorical", "keep")
+            for role in ("target", "weight", "group", "ignore", "categorical", "keep")
         }
-        if len(given["target"]) != 1 or len(given["weight"]) > 1:
-            raise TreerulesError(f"{option('target')} names one column, and {option('weight')} at most one.")
-        allowed = [["categorical", "keep"], *[["target", "categorical"]] * (self.task != "regression")]
+        for role in ("target", "weight", "group"):
+            if len(given[role]) > 1 or (role == "target" and not given[role]):
+                raise TreerulesError(f"{option(role)} names one column.")
+        allowed = [["categorical", "keep"], ["target", "keep"], ["group", "ignore"], ["group", "keep"]]
+        allowed += [*[["target", "categorical"]] * (self.task != "regression")]
         for name in sorted({name for names in given.values() for name in names}):
             roles = [role for role, names in given.items() if name in names]
             if len(roles) > 1 and roles not in allowed:
                 flags = " and ".join(map(option, roles))
                 raise TreerulesError(f'Column "{name}" is given for {flags}. Take it out of one.')
-        return Roles(given.pop("target")[0], next(iter(given.pop("weight")), None), self.task, **given)
+        weight, group = (next(iter(given.pop(role)), None) for role in ("weight", "group"))
+        return Roles(given.pop("target")[0], weight, group, self.task, **given)
 
 
 @dataclass(frozen=True)
@@ -64,6 +75,7 @@ class Plan:
     target: Converter
     weight: Converter | None
     features: Sequence[Converter] = ()
+    group: str | None = None
 
     @property
     def schema(self) -> Schema:
@@ -71,7 +83,10 @@ class Plan:
 
     @property
     def names(self) -> list[str]:
-        return [converter.column.name for converter in (self.target, *listed(self.weight), *self.features)]
+        converters = (self.target, *listed(self.weight), *self.features)
+        return list(
+            dict.fromkeys([*(converter.column.name for converter in converters), *listed(self.group)])
+        )
 
     def pick(self, batch: Batch, answers: Answers) -> tuple[Floats, Flags | None, Floats | None]:
         """Every row's answer, then what `Answers.pick` gives."""
@@ -83,7 +98,8 @@ class Plan:
 
     def dataset(self, batch: Batch) -> Dataset:
         y, kept, weights = self.pick(batch, Answers())
-        dataset = Dataset(converted(batch, self.features), self.target.column, y)
+        groups = None if self.group is None else group_numbers(batch.cells(self.group))
+        dataset = Dataset(converted(batch, self.features), self.target.column, y, groups=groups)
         return replace(dataset if kept is None else dataset.take(kept), weights=weights)
 
 
@@ -106,8 +122,9 @@ class Planner:
     def plan(self, roles: Roles) -> tuple[Plan, Answers]:
         roles = roles.checked(self._origin)
         beside = [roles.target, *listed(roles.weight)]
-        left_out, wanted = {*beside, *listed(roles.ignore)}, [*listed(roles.keep), *listed(roles.categorical)]
-        names = [name for name in self._origin.names if name not in left_out]
+        wanted = [*listed(roles.keep), *listed(roles.categorical)]
+        unused = {*beside, *listed(roles.ignore), *({roles.group} - {*wanted})}
+        names = [name for name in self._origin.names if name not in unused]
         self.survey([*beside, *names])
         target = self._target(roles)
         plan = Plan(target.converter, self._converter(roles.weight, Kind.NUMBER) if roles.weight else None)
@@ -120,16 +137,33 @@ class Planner:
             target.add(batch.cells(roles.target), y, kept, weights)
             self.tally(batch, kept, weights)
         answers.report(roles.target, self._origin.label)
-        plan = Plan(target.settle(answers, self._options), plan.weight, self.settle(wanted, "keep"))
+        plan = Plan(target.settle(answers, self._options), plan.weight, group=roles.group)
+        if plan.target.column.kind is Kind.NUMBER and roles.target not in wanted:
+            refuse_code_in_target(roles.target, np.concatenate(target.outline))
+        plan = replace(plan, features=self.settle(wanted, "keep"))
         if not plan.features:
             raise TreerulesError(
                 f"There is no column to learn from in {self._origin.label}, "
                 f'beside the target "{roles.target}".'
             )
-        point_out_numbers(self._first, plan.target, plan.features)
+        if answers.n_rows <= MOST_DOUBTFUL_ROWS:
+            self._ask_about_counters(plan)
+        outlines = {name: self._censuses[name].outline for name in plan.schema.positions}
+        point_out_numbers(
+            {name: np.concatenate(parts) for name, parts in outlines.items() if parts},
+            written=self._origin.written,
+        )
         tallied = [*listed(target.classes), *(self._censuses[name] for name in plan.schema.positions)]
         point_out_words([cell for census in tallied if (cell := census.likely_gap())])
         return plan, answers
+
+    def _ask_about_counters(self, plan: Plan) -> None:
+        for name, census in self._censuses.items():
+            if name not in plan.schema.positions and census.identifier is Identifier.COUNTER:
+                wider = replace(plan, features=[*plan.features, census.converter])
+                data = joined([wider.dataset(batch) for batch in self._source(wider.names)])
+                others = replace(data, table=data.table.recoded(plan.schema.columns))
+                refuse_if_predictive(name, data.table[name], others)
 
     def survey(self, names: Sequence[str]) -> None:
         for name in names:
@@ -194,12 +228,10 @@ class Planner:
     def settle(self, wanted: Collection[str], flag: str) -> list[Converter]:
         """The converter of each column but the identifiers, which the option `flag` would keep."""
         censuses = self._censuses
-        reasons = {name: census.identifies_rows for name, census in censuses.items() if name not in wanted}
-        identifiers = {name: reason for name, reason in reasons.items() if reason}
-        if len(identifiers) == len(censuses):
-            identifiers = {name: reason for name, reason in identifiers.items() if censuses[name].overflowed}
-        for name, reason in identifiers.items():
-            note(f'Left out "{name}" as an identifier: it {reason}. Add {option(flag, [name])} to keep it.')
+        found = {name: census.identifier for name, census in censuses.items() if name not in wanted}
+        identifiers = left_out(
+            {name: reason for name, reason in found.items() if reason}, len(censuses), flag
+        )
         return [
             census.settled(self._options.spellings)
             for name, census in censuses.items()

@@ -11,7 +11,7 @@ import numpy as np
 from treerules.data.answers import Answers, require_finite
 from treerules.data.batch import Batch, Source, joined, stacked
 from treerules.data.cells import Cells, Stored
-from treerules.data.convert import Converter
+from treerules.data.convert import Converter, group_numbers
 from treerules.data.frames import IN_MEMORY
 from treerules.data.missing import DeclaredCodes
 from treerules.data.options import DEFAULTS, ReadOptions, listed
@@ -53,10 +53,11 @@ def read_labelled(
     target: Column,
     *,
     weight: str | None = None,
+    group: str | None = None,
     options: ReadOptions = DEFAULTS,
 ) -> Dataset:
     """The rows that have an answer and some weight. Labels that `target` lacks are added after its own."""
-    return joined(list(stream_labelled(data, columns, target, weight=weight, options=options)))
+    return joined(list(stream_labelled(data, columns, target, weight=weight, group=group, options=options)))
 
 
 def stream_labelled(
@@ -65,12 +66,13 @@ def stream_labelled(
     target: Column,
     *,
     weight: str | None = None,
+    group: str | None = None,
     options: ReadOptions = DEFAULTS,
 ) -> Iterator[Dataset]:
     """What `read_labelled` gives, in batches. Each batch's target has the labels of all before it."""
-    names = [target.name, *listed(weight), *(column.name for column in columns)]
+    names = [target.name, *listed(weight), *listed(group), *(column.name for column in columns)]
     source = open_source(data, options, names, streamed="arrow")
-    return _Reader(source, options, names).datasets(columns, target, weight)
+    return _Reader(source, options, names).datasets(columns, target, weight, group)
 
 
 def stream_rows(
@@ -150,7 +152,9 @@ class _Reader:
             yield batch, table
         self._report(columns)
 
-    def datasets(self, columns: Sequence[Column], target: Column, weight: str | None) -> Iterator[Dataset]:
+    def datasets(
+        self, columns: Sequence[Column], target: Column, weight: str | None, group: str | None
+    ) -> Iterator[Dataset]:
         answers, label = Answers(), ""
         for batch in self._source(list(self._names)):
             label = batch.origin.label
@@ -158,7 +162,8 @@ class _Reader:
             cells = None if weight is None else batch.cells(weight, self._names)
             weights = None if weight is None else self._floats(batch, Column(weight, Kind.NUMBER))
             kept, weights = answers.pick(y, cells, weights)
-            dataset = Dataset(self._table(batch, columns), target, y)
+            groups = None if group is None else group_numbers(batch.cells(group, self._names))
+            dataset = Dataset(self._table(batch, columns), target, y, groups=groups)
             dataset = replace(dataset if kept is None else dataset.take(kept), weights=weights)
             self._count_gaps(columns, dataset.table.values)
             if dataset.table.n_rows:

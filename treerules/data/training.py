@@ -35,42 +35,15 @@ class Scan:
     batches: Callable[[], Iterator[Dataset]]
 
 
-def scan_training(
-    data: Any,
-    *,
-    target: str,
-    weight: str | None = None,
-    task: str | None = None,
-    ignore: Names = (),
-    categorical: Names = (),
-    keep: Names = (),
-    options: ReadOptions = DEFAULTS,
-) -> Scan:
+def scan_training(data: Any, *, options: ReadOptions = DEFAULTS, **roles: Any) -> Scan:
     """What `read_training` gives, in bounded memory."""
-    source = open_source(data, options, [target], streamed="duckdb")
-    return _scan(source, Roles(target, weight, task, ignore, categorical, keep), options)
+    return _scan(open_source(data, options, [roles["target"]], streamed="duckdb"), Roles(**roles), options)
 
 
-def read_training(
-    data: Any,
-    *,
-    target: str,
-    weight: str | None = None,
-    task: str | None = None,
-    ignore: Names = (),
-    categorical: Names = (),
-    keep: Names = (),
-    options: ReadOptions = DEFAULTS,
-) -> Dataset:
-    """The rows of a path, pattern or frame that have an answer and some weight.
-
-    Args:
-        categorical: Columns to read as categories, whatever they look like.
-        keep: Columns to keep although they look like identifiers.
-    """
-    source = held(list(open_source(data, options, [target])(None)))
-    scan = _scan(source, Roles(target, weight, task, ignore, categorical, keep), options)
-    return joined(list(scan.batches()))
+def read_training(data: Any, *, options: ReadOptions = DEFAULTS, **roles: Any) -> Dataset:
+    """The rows of a path, pattern or frame that have an answer and some weight. See `Roles`."""
+    source = held(list(open_source(data, options, [roles["target"]])(None)))
+    return joined(list(_scan(source, Roles(**roles), options).batches()))
 
 
 def _scan(source: Source, roles: Roles, options: ReadOptions) -> Scan:

@@ -24,6 +24,7 @@ class FileEngine:
 
     def __init__(self, scan: Scan) -> None:
         self.schema, self.n_rows, self._scan = scan.schema, scan.n_rows, scan
+        self.total_weight = scan.total_weight
         self._sizes: list[int] = []
         self._spool = _on_disk(tempfile.TemporaryFile)
 
@@ -34,7 +35,8 @@ class FileEngine:
         return added(_shared(self._scan.batches(), count))
 
     def keep_blocks(self, encode: Callable[[Dataset], Block]) -> None:
-        lock = threading.Lock()
+        lock, self._sizes = threading.Lock(), []
+        _on_disk(self._spool.seek, 0)
 
         def keep(batches: Iterator[Dataset]) -> None:
             for packed in map(Block.pack, map(encode, batches)):

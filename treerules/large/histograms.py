@@ -39,14 +39,27 @@ class Layout(NamedTuple):
     Attributes:
         starts: Where each column's bins begin. Two more follow them, for missing values and light pieces.
         n_classes: 0 in regression, where a cell has a weight and a sum of `(y - center) / radius`.
+        low, high: The range that a number target is capped to.
     """
 
     starts: Ints
     n_classes: int
     scale: float
-    center: float
-    radius: float
+    low: float
+    high: float
     spread: bool
+
+    @property
+    def center(self) -> float:
+        return self.low / 2 + self.high / 2
+
+    @property
+    def radius(self) -> float:
+        """A power of two. Every target is within it of `center`."""
+        return float(2.0 ** np.ceil(np.log2(max(self.high - self.center, 1e-300))))
+
+    def targets(self, y: NDArray[np.number]) -> NDArray[np.number]:
+        return y if self.n_classes else np.clip(y, self.low, self.high)
 
     def shape(self, n_nodes: int) -> tuple[int, int, int]:
         return n_nodes, int(self.starts[-1]), self.n_classes or 2
@@ -59,7 +72,17 @@ def count_cells(
     shape = layout.shape(int(router.slot.max()) + 1)
     sums, peaks = np.zeros(shape, np.int64), np.full((0, 0, 0) if layout.n_classes else shape, -np.inf)
     for block in blocks:
-        _add_rows(block.bins, block.y, weigh(block), router, layout, sums, peaks)
+        _add_rows(
+            block.bins,
+            layout.targets(block.y),
+            weigh(block),
+            router,
+            layout,
+            layout.center,
+            layout.radius,
+            sums,
+            peaks,
+        )
     return [Cells.of(sums), Cells.of(peaks)]
 
 
@@ -70,11 +93,13 @@ def _add_rows(
     weights: Floats,
     router: Router,
     layout: Layout,
+    center: float,
+    radius: float,
     sums: Ints,
     peaks: Floats,
 ) -> None:
     column, cut, missing, route_start, routes, first_child, n_children, shares, slots = router
-    starts, n_classes, scale, center, radius, spread = layout
+    starts, n_classes, scale, _, _, spread = layout
     waiting, waiting_share = np.empty(len(column), np.int64), np.empty(len(column))
     for row in range(len(weights)):
         waiting[0], waiting_share[0], n_waiting = 0, 1.0, np.int64(weights[row] > 0)

@@ -6,15 +6,22 @@ from functools import partial
 
 from treerules.data.origin import some
 from treerules.errors import TreerulesError
-from treerules.feedback import note, option, progress
-from treerules.large.binning import CUT_POINTS, survey
-from treerules.large.engine import Block, Engine
+from treerules.feedback import collecting_notes, note, option, progress
+from treerules.large.engine import Block, Cells, Engine
+from treerules.large.refining import better_cuts
 from treerules.large.source import EngineSource, Selection
+from treerules.large.survey import survey
+from treerules.learn.lists import Words
+from treerules.learn.overlap import count_copies
 from treerules.learn.settings import Settings
 from treerules.learn.trees import TreeLearner, holdout_share
 from treerules.model.core import RuleModel
+from treerules.model.schema import Column, Ints
 from treerules.model.table import Dataset
 
+CUT_POINTS = 256
+# How often the rows may be binned again, with cut points at the sharp edges that a tree came near.
+_REFINEMENTS = 3
 # Past this many rows, a tree with no limit of its own gets one: each level costs a pass over all of them.
 _MANY_ROWS = 1_000_000
 MAX_LEAVES = 1_000
@@ -36,23 +43,51 @@ class EngineLearner:
             note(f"The tree was held to {MAX_LEAVES:,} leaves. {option('max_leaf_nodes')} changes that.")
         self._engine, self._settings, self._validation = engine, settings, validation
         progress("Choosing cut points")
-        self._binning = binning = survey(engine, n_cuts, settings.seed)
+        self._survey = survey(engine, n_cuts, holdout_share(settings, engine.n_rows), settings.seed)
         if names := [
             column.name
-            for column, exact in zip(engine.schema.columns, binning.exact, strict=True)
+            for column, exact in zip(engine.schema.columns, self._survey.binning.exact, strict=True)
             if not exact
         ]:
             note(f"Thresholds were chosen among {n_cuts} quantile cut points for: {some(names)}.")
-        progress("Binning the rows")
-        engine.keep_blocks(partial(binning.encode, pruning_share=holdout_share(settings, engine.n_rows)))
 
-    def fit(self, *, for_scoring: bool = False) -> RuleModel:
-        """With `for_scoring`, leave out the rows that `held_out` gives."""
-        rows = Selection(scoring=False if for_scoring else None)
-        source = EngineSource(self._engine, self._binning, self._settings, rows, self._validation)
-        return TreeLearner(source, self._settings).fit()
+    def fit(self) -> RuleModel:
+        for attempt in range(_REFINEMENTS + 1):
+            progress("Binning the rows")
+            binning = self._survey.binning
+            self._engine.keep_blocks(partial(binning.encode, holdouts=self._survey.holdouts))
+            with collecting_notes(show=False) as notes:
+                model = TreeLearner(self._source(Selection()), self._settings).fit()
+            progress("Refining the thresholds")
+            if attempt == _REFINEMENTS or not (cuts := better_cuts(self._engine, binning, model)):
+                break
+            self._survey = replace(self._survey, binning=binning.with_cuts(cuts))
+        for text in notes:
+            note(text)
+        return model
+
+    def refit(self) -> RuleModel | None:
+        """After `fit`, the same without the rows that are held out for scoring; None if none is left."""
+        source = self._source(Selection(scoring=False))
+        with collecting_notes(show=False):
+            return TreeLearner(source, self._settings).fit() if source.weight else None
+
+    def _source(self, rows: Selection) -> EngineSource:
+        return EngineSource(self._engine, self._survey, self._settings, rows, self._validation)
 
     def datasets(self, blocks: Iterator[Block], *, held_out: bool = False) -> Iterator[Dataset]:
         """The rows, or those held out for scoring, with values that take the same branches as their own."""
         rows = Selection(scoring=True if held_out else None)
-        return (data for block in blocks if (data := self._binning.decode(block, rows(block))).table.n_rows)
+        return (
+            data for block in blocks if (data := self._survey.binning.decode(block, rows(block))).table.n_rows
+        )
+
+
+def engine_copies(engine: Engine, columns: tuple[Column, ...], hashes: Words) -> Ints:
+    """Implements `CountCopies`, in one pass."""
+    (cells,) = engine.count_rows(partial(_count_copies, columns, hashes))
+    return cells.dense(len(hashes) + 1)
+
+
+def _count_copies(columns: tuple[Column, ...], hashes: Words, batches: Iterator[Dataset]) -> list[Cells]:
+    return [Cells.of(count_copies(columns, hashes, batches))]

@@ -37,9 +37,10 @@ class SparkEngine:
 
     def __init__(self, table: SparkTable) -> None:
         self.schema, self.n_rows, self._n_partitions = table.schema, table.n_rows, table.n_partitions
+        self.total_weight = table.total_weight
         # Handing rows to Python is Spark's slowest step, so it is done once, and the arrays are kept.
         self._rows = _mapped(
-            table.frame, partial(_pack_rows, table.schema, table.names, table.weight)
+            table.frame, partial(_pack_rows, table.schema, table.names, table.weight, table.group)
         ).persist()
         self._blocks: DataFrame | None = None
 
@@ -51,6 +52,8 @@ class SparkEngine:
         return self._total(self._rows, partial(_unpack_rows, self.schema), count)
 
     def keep_blocks(self, encode: Callable[[Dataset], Block]) -> None:
+        if self._blocks is not None:
+            self._blocks.unpersist()
         self._blocks = _mapped(self._rows, partial(_pack_blocks, self.schema, encode)).persist()
 
     def count_blocks(self, count: Callable[[Iterator[Block]], list[Cells]]) -> list[Cells]:
@@ -141,14 +144,15 @@ def _contents(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Buffer]:
     return (cell.as_buffer() for batch in batches for cell in batch.column(0))
 
 
-def _pack_rows(schema: Schema, names: list[str], weight: str | None, batches: Batches) -> Batches:
+def _pack_rows(
+    schema: Schema, names: list[str], weight: str | None, group: str | None, batches: Batches
+) -> Batches:
     def read(parts: list[pa.RecordBatch]) -> pa.RecordBatch:
         table = pa.Table.from_batches(parts).rename_columns(names)
         with collecting_notes(show=False):
-            data = read_labelled(table, schema.columns, schema.target, weight=weight)
-        return _as_batch(
-            packed([*data.table.values, data.y, np.zeros(0) if data.weights is None else data.weights])
-        )
+            data = read_labelled(table, schema.columns, schema.target, weight=weight, group=group)
+        optional = (np.zeros(0) if values is None else values for values in (data.weights, data.groups))
+        return _as_batch(packed([*data.table.values, data.y, *optional]))
 
     waiting: list[pa.RecordBatch] = []
     for batch in filter(len, batches):
@@ -161,10 +165,9 @@ def _pack_rows(schema: Schema, names: list[str], weight: str | None, batches: Ba
 
 
 def _unpack_rows(schema: Schema, batches: Batches) -> Iterator[Dataset]:
-    for *values, y, weights in map(unpacked, _contents(batches)):
-        yield Dataset(
-            Table(schema.columns, tuple(values), len(y)), schema.target, y, weights if len(weights) else None
-        )
+    for *values, y, weights, groups in map(unpacked, _contents(batches)):
+        optional = (each if len(each) else None for each in (weights, groups))
+        yield Dataset(Table(schema.columns, tuple(values), len(y)), schema.target, y, *optional)
 
 
 def _pack_blocks(schema: Schema, encode: Callable[[Dataset], Block], batches: Batches) -> Batches:

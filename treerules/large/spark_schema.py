@@ -2,21 +2,31 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from typing import Any
 
+import numpy as np
 from pyspark.sql import Column as Expression
 from pyspark.sql import DataFrame, types
 from pyspark.sql import functions as f
 
 from treerules.data.answers import MAX_CLASSES
-from treerules.data.census import MAX_CATEGORIES
-from treerules.data.missing import DeclaredCodes
+from treerules.data.identifiers import (
+    MAX_CATEGORIES,
+    N_LOWEST,
+    Identifier,
+    left_out,
+    may_identify,
+    number_identifier,
+    text_identifier,
+)
+from treerules.data.missing import DeclaredCodes, looks_like_code, refuse_code_in_target
 from treerules.data.options import ReadOptions, listed
 from treerules.data.origin import Origin
-from treerules.data.planning import Names
+from treerules.data.planning import Roles
 from treerules.data.training import read_training
 from treerules.errors import TreerulesError
-from treerules.feedback import note, option
-from treerules.model.schema import Column, Kind, Label, Schema
+from treerules.feedback import option
+from treerules.model.schema import Column, Floats, Kind, Label, Schema
 
 _KINDS = {
     types.NumericType: Kind.NUMBER,
@@ -36,50 +46,43 @@ class SparkTable:
     names: list[str]
     schema: Schema
     weight: str | None
+    group: str | None
     n_rows: int
+    total_weight: float
     n_partitions: int
 
 
-def describe(
-    frame: DataFrame,
-    *,
-    target: str,
-    weight: str | None,
-    task: str | None,
-    ignore: Names,
-    categorical: Names,
-    keep: Names,
-    options: ReadOptions,
-) -> SparkTable:
+def describe(frame: DataFrame, *, options: ReadOptions, **given: Any) -> SparkTable:
+    """The frame's schema and training rows. See `Roles` for the other arguments."""
     origin = Origin("the Spark frame", frame.columns)
-    (target,), weight = origin.own_names(target), weight and origin.own_names(weight)[0]
-    ignored, as_categories, kept = map(origin.own_names, (ignore, categorical, keep))
+    roles = Roles(**given).checked(origin)
+    target, weight, as_categories = roles.target, roles.weight, listed(roles.categorical)
+    wanted = [*listed(roles.keep), *as_categories]
+    unused = {*listed(roles.ignore), *({roles.group} - {*wanted})}
     codes = DeclaredCodes(options, origin)
     plain = {name: f"c{position}" for position, name in enumerate(frame.columns)}
     columns = {}
     for field in frame.schema:
-        if field.name not in ignored or field.name in (target, weight):
+        if field.name not in unused:
             kind = _kind(field, field.name in as_categories)
             columns[field.name] = Column(field.name, kind, missing_codes=codes.typed(field.name, kind))
     frame = frame.toDF(*plain.values())
     values = {name: _value(f.col(plain[name]), column) for name, column in columns.items()}
 
     # A negative or missing weight stays in, for the reader to refuse.
-    frame = frame.where(
-        values[target].isNotNull() & (f.lit(True) if weight is None else ~values[weight].eqNullSafe(0))
-    )
-    features = [column for name, column in columns.items() if name not in (target, weight)]
-    n_rows, n_partitions, sequences = _sequences(
-        frame, [column for column in features if column.kind is Kind.NUMBER], values
-    )
+    weights = f.lit(1.0) if weight is None else values[weight].try_cast("double")
+    frame = frame.where(values[target].isNotNull() & ~weights.eqNullSafe(0))
+    parted = frame.withColumn("part", f.spark_partition_id())
+    n_rows, total_weight, last_part, *extremes = parted.agg(
+        f.count("*"), f.sum(f.abs(weights)), f.max("part"), f.min(values[target]), f.max(values[target])
+    ).collect()[0]
     if not n_rows:
         raise TreerulesError(f'The Spark frame has no row with a value of "{target}".')
-    categories, unique = _categories(frame, features, values, [*kept, *as_categories])
-    identifiers = {*sequences, *unique} - {*kept}
-    if len(identifiers) == len(features):
-        identifiers -= {*sequences}
-    for name in sorted(identifiers):
-        note(f'Column "{name}" identifies rows, so it was left out. {option("keep", [name])} keeps it.')
+    features = [column for name, column in columns.items() if name not in (target, weight)]
+    categories, found = _categories(frame, features, values, wanted)
+    numbers = [column.name for column in features if column.kind is Kind.NUMBER and column.name not in wanted]
+    found |= _number_identifiers(frame, {name: values[name] for name in numbers})
+    identifiers = left_out(found, len(features), "keep")
     features = [
         replace(column, categories=categories.get(column.name, ()))
         for column in features
@@ -87,20 +90,25 @@ def describe(
     ]
     if not features:
         raise TreerulesError(f'There is no column to learn from in the Spark frame, beside "{target}".')
-    answer = _target(
-        frame,
-        columns[target],
-        values[target],
-        task or ("classification" if target in as_categories else None),
-    )
-    names = [*(column.name for column in features), target, *listed(weight)]
+    task = roles.task or ("classification" if target in as_categories else None)
+    answer = _target(frame, columns[target], values[target], task)
+    if (
+        answer.kind is Kind.NUMBER
+        and target not in wanted
+        and any(map(looks_like_code, map(float, extremes)))
+    ):
+        refuse_code_in_target(target, _outline(frame, values[target]))
+    beside = [target, *listed(weight), *listed(roles.group)]
+    names = list(dict.fromkeys([*(column.name for column in features), *beside]))
     return SparkTable(
         frame.select([plain[name] for name in names]),
         names,
         Schema(tuple(features), answer),
         weight,
+        roles.group,
         n_rows,
-        n_partitions,
+        min(total_weight or 1.0, 1e300),
+        (last_part or 0) + 1,
     )
 
 
@@ -123,35 +131,42 @@ def _value(raw: Expression, column: Column) -> Expression:
     return f.when(~raw.isin("" if is_text else float("nan"), *gaps), raw)
 
 
-def _sequences(
-    frame: DataFrame, numbers: list[Column], values: dict[str, Expression]
-) -> tuple[int, int, list[str]]:
-    """How many rows and partitions there are, and the columns that number the rows, in any order."""
-    names = [
-        column.name
-        for column in numbers
-        if frame.select(values[column.name]).dtypes[0][1] in ("int", "bigint")
-    ]
-    spans = [f.try_subtract(f.max(values[name]), f.min(values[name])) for name in names]
-    parted = frame.withColumn("part", f.spark_partition_id())
-    n_rows, last_part, *found = parted.agg(f.count("*"), f.max("part"), *spans).collect()[0]
-    suspects = [name for name, span in zip(names, found, strict=True) if span == n_rows - 1 >= 2]
-    return (
-        n_rows,
-        (last_part or 0) + 1,
-        [name for name in suspects if frame.select(values[name]).dropna().distinct().count() == n_rows],
-    )
+def _floats(frame: DataFrame) -> list[Floats]:
+    """Each column of a small frame, without its missing values."""
+    return [column.drop_null().to_numpy().astype(np.float64) for column in frame.toArrow().columns]
+
+
+def _number_identifiers(frame: DataFrame, numbers: dict[str, Expression]) -> dict[str, Identifier]:
+    found = {}
+    named = [value.cast("double").alias(f"n{place}") for place, value in enumerate(numbers.values())]
+    heads = _floats(frame.select(named).limit(2000)) if named else []
+    for (name, value), head in zip(numbers.items(), heads, strict=True):
+        if may_identify(name, head):
+            (lowest,) = _floats(
+                frame.select(value.cast("double").alias("n")).dropna().sort("n").limit(N_LOWEST)
+            )
+            if reason := number_identifier(name, lowest):
+                found[name] = reason
+    return found
+
+
+def _outline(frame: DataFrame, value: Expression) -> Floats:
+    """The lowest and the highest values of a column, each up to a few times."""
+    counts = frame.groupBy(value.cast("double").alias("value")).count()
+    ends = [counts.sort("value", ascending=rising).limit(1000) for rising in (True, False)]
+    values, n_rows = _floats(ends[0].union(ends[1]).distinct())
+    return np.repeat(values, np.minimum(n_rows, 10).astype(int))
 
 
 def _categories(
     frame: DataFrame, columns: list[Column], values: dict[str, Expression], kept: list[str]
-) -> tuple[dict[str, tuple[Label, ...]], list[str]]:
-    """Each category column's categories, and the text columns in which nearly every value is different."""
+) -> tuple[dict[str, tuple[Label, ...]], dict[str, Identifier]]:
+    """Each category column's categories, and those that identify rows."""
     found: dict[str, list[Label]] = defaultdict(
         list, {c.name: [False, True] for c in columns if c.kind is Kind.BOOLEAN}
     )
     columns = [column for column in columns if column.kind in (Kind.TEXT, Kind.INTEGER)]
-    unique = []
+    unique: dict[int, Identifier] = {}
     if columns:
         texts = f.array(*(values[column.name].cast("string") for column in columns))
         counts = frame.select(f.posexplode(texts)).dropna().groupBy("pos", "col").count().persist()
@@ -160,16 +175,17 @@ def _categories(
                 counts.groupBy("pos").agg(f.count("*"), f.sum("count")).collect()
             ):
                 column = columns[position]
-                nearly = column.kind is Kind.TEXT and n_values > 0.9 * n_rows and n_rows >= 10
-                if (nearly or n_values > MAX_CATEGORIES) and column.name not in kept:
-                    unique.append(position)
-            for position, text, _ in counts.where(~f.col("pos").isin(unique)).collect():
+                reason = text_identifier(n_values, n_rows) if column.kind is Kind.TEXT else None
+                reason = Identifier.TOO_MANY if n_values > MAX_CATEGORIES else reason
+                if reason and column.name not in kept:
+                    unique[position] = reason
+            for position, text, _ in counts.where(~f.col("pos").isin(list(unique))).collect():
                 found[columns[position].name].append(_label(columns[position], text))
         finally:
             counts.unpersist()
-    return {name: tuple(sorted(labels)) for name, labels in found.items()}, [
-        columns[position].name for position in unique
-    ]
+    return {name: tuple(sorted(labels)) for name, labels in found.items()}, {
+        columns[position].name: reason for position, reason in unique.items()
+    }
 
 
 def _label(column: Column, text: str) -> Label:
@@ -190,4 +206,6 @@ def _target(frame: DataFrame, column: Column, value: Expression, task: str | Non
     other = column.name + "_"
     table = {column.name: counts["value"], other: counts["count"], other + "_": counts["count"]}
     options = ReadOptions(missing={column.name: list(column.missing_codes)}, spellings="keep")
-    return read_training(table, target=column.name, weight=other, task=task, options=options).target
+    return read_training(
+        table, target=column.name, weight=other, task=task, keep=column.name, options=options
+    ).target

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from treerules.data.identifiers import neighbour_likeness
 from treerules.feedback import note, option
 from treerules.model.core import RuleModel
 from treerules.model.schema import Floats, Kind
@@ -9,8 +10,6 @@ from treerules.model.table import Dataset
 
 _SAMPLE_ROWS = 1_000
 _FEWEST_ROWS = 50
-# The mean weight from which a held-out row is sure to have copies among the rest.
-_HEAVY = 5
 _LEAK = "If that is not known when the prediction is needed, leave it out with {}."
 
 
@@ -24,11 +23,6 @@ def point_out_risks(model: RuleModel, data: Dataset) -> None:
                 f'The rules test "{name}" against fixed dates. Future rows all fall after them, so a score '
                 f"on random folds flatters the model. {option('split_by', name)} tests on the latest rows."
             )
-    if data.total_weight > _HEAVY * data.table.n_rows and data.table.n_rows >= _FEWEST_ROWS:
-        note(
-            "Weights count as repeated rows, also when rows are held out. If they are survey weights or "
-            "amounts, divide them by their mean: otherwise pruning keeps too much, and scores are too high."
-        )
     n_rows = data.table.n_rows
     if n_rows < _FEWEST_ROWS or not ranked:
         return
@@ -53,15 +47,8 @@ def point_out_risks(model: RuleModel, data: Dataset) -> None:
 
 def _predicts_alone(values: Floats, y: Floats, is_regression: bool) -> bool:
     """Whether rows that are neighbours in this column have far closer targets than rows at large."""
-    steps = np.diff(y[np.argsort(values, kind="stable")])
-    if is_regression:
-        return bool(np.mean(steps**2) < 0.03 * 2 * np.var(y))
-    counts = np.bincount(y.astype(np.intp))
-    gini = 1 - np.sum((counts / len(y)) ** 2)
-    # Each class must begin somewhere, which costs one step however clean the column is.
-    return bool(
-        gini * len(y) >= 10 and np.count_nonzero(steps) - np.count_nonzero(counts) < 0.04 * gini * len(y)
-    )
+    n_others = len(y) - np.unique(y, return_counts=True)[1].max()
+    return n_others >= 6 and neighbour_likeness(y[np.argsort(values, kind="stable")], is_regression) > 0.965
 
 
 def _summands(matrix: Floats, y: Floats) -> list[int]:

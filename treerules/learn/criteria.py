@@ -36,7 +36,7 @@ class Search(NamedTuple):
         spread: Score on known values alone, as missing ones will be divided among the branches.
         c45: Charge for the choice of a threshold, and keep thresholds away from a node's ends.
         direction: For each column, 1 or -1 if the outcome must rise or fall with it.
-        rare: For each column, the weight below which its categories go together, with those that are absent.
+        shrinks: Move the rates of small categories toward the node's, as far as chance explains them.
         n_log_n: That function of each whole number up to some size.
     """
 
@@ -47,7 +47,7 @@ class Search(NamedTuple):
     spread: bool
     c45: bool
     direction: Ints
-    rare: Floats
+    shrinks: bool
     n_log_n: Floats
 
 

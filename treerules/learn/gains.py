@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from treerules.learn.folds import Observations
 from treerules.learn.growth import Grower
 from treerules.learn.memory import MemoryRows
 from treerules.learn.objective import Objective
@@ -60,7 +61,7 @@ class NodeGains:
 
 def node_gains(data: Dataset) -> NodeGains:
     schema = data.schema
-    totals = MemorySource(data, Settings()).totals
+    totals = MemorySource(Observations.of(data, examine=False), Settings()).totals
     objective = Objective.of(schema, totals, Settings())
     columns = tuple(_column_gains(data, column, objective) for column in schema.columns)
     if schema.is_regression:

@@ -12,7 +12,7 @@ from treerules.learn.criteria import SLACK, Nodes
 from treerules.learn.lists import KEY_SHIFT, MISSING_KEY
 from treerules.learn.objective import Objective
 from treerules.learn.rows import Rows
-from treerules.learn.settings import Settings, least_weight
+from treerules.learn.settings import Settings
 from treerules.learn.shaping import child_bounds, cut, heaviest_branch
 from treerules.learn.splits import Splits, Splitter
 from treerules.model.schema import Flags, Floats, Ints, Schema
@@ -30,11 +30,19 @@ _SHOWN = 0.35
 class Grower:
     """Grows trees whose `counts` are the statistics that `Objective` describes."""
 
-    def __init__(self, schema: Schema, objective: Objective, settings: Settings, total_weight: float) -> None:
+    def __init__(
+        self,
+        schema: Schema,
+        objective: Objective,
+        settings: Settings,
+        total_weight: float,
+        min_leaf: float = 0.0,
+        min_split: float = 0.0,
+    ) -> None:
+        """`min_leaf` and `min_split` are the least weights of a leaf, and of a node that is split."""
         self._schema, self._objective, self._settings = schema, objective, settings
-        self._splitter = Splitter(schema, objective, settings, total_weight)
-        search, min_split = self._splitter.search, least_weight(settings.min_samples_split, total_weight)
-        self._min_split = max(min_split * (min_split != 2), 2 * search.min_leaf, 2 * search.min_two) - SLACK
+        self._splitter = Splitter(schema, objective, settings, total_weight, min_leaf)
+        self._min_split = max(min_split, 2 * min_leaf, 2 * self._splitter.search.min_two) - SLACK
 
     def root_stats(self, rows: Rows) -> Floats:
         return self._splitter.root_stats(next(rows.lists()))

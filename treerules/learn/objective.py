@@ -2,7 +2,7 @@
 
 A node's statistics are its weight in each class or, in regression, its weight, mean and squared error.
 A tally of held-out rows is alike, except that in regression it holds the weighted sums of the powers
-0 to 4 of their distance from `Objective.center`.
+0 to 2 of their distance from `Objective.center`.
 """
 
 from collections.abc import Mapping
@@ -18,7 +18,7 @@ from treerules.learn.settings import Settings
 from treerules.model.schema import Floats, Ints, Kind, Schema, value_text
 
 WEIGHT, MEAN, SQUARES = 0, 1, 2
-N_POWERS = 5
+N_POWERS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,10 +88,6 @@ class Objective:
     def is_mixed(self, stats: Floats) -> Any:
         return stats[:, SQUARES] > 0 if self.is_regression else (stats > 0) @ self._ones > 1
 
-    def is_lopsided(self, totals: Floats) -> bool:
-        """Whether one class so outweighs the rest that errors say little about how well risk is ranked."""
-        return not self.is_regression and 0.85 <= self.rates(totals[None]).max() < 1
-
     def rates(self, stats: Floats) -> Floats:
         rates: Floats = stats * self.class_mass / np.maximum(self.mass(stats), 1e-300)[:, None]
         return rates
@@ -119,14 +115,11 @@ class Objective:
         return outcome
 
     def loss(self, stats: Floats, tally: Floats) -> Floats:
-        """What each node's outcome loses on the tallied rows: the sums of the loss and of its square."""
+        """What each node's outcome loses on the tallied rows."""
         if self.is_regression:
-            shift = self.center - stats[:, MEAN]
-            n, first, second, third, fourth = tally.T
-            squares = second + shift * (2 * first + shift * n)
-            fourths = fourth + shift * (4 * third + shift * (6 * second + shift * (4 * first + shift * n)))
-            return np.column_stack((squares, fourths))
-        return _moments(tally, self.losses.T[self.outcome(stats).astype(np.intp)])
+            return self.squared_errors(self.estimates(stats), tally)[:, 0]
+        loss: Floats = (tally * self.losses.T[self.outcome(stats).astype(np.intp)]).sum(axis=1)
+        return loss
 
     def row_losses(self, y: Floats, outcome: Floats) -> Floats:
         """What each row loses by an outcome."""
@@ -134,10 +127,18 @@ class Objective:
             return (y - outcome) ** 2
         return self.losses[y.astype(np.intp), outcome.astype(np.intp)]
 
-    def brier(self, stats: Floats, tally: Floats) -> Floats:
-        """As `loss`, for the squared error of each node's class rates."""
-        rates = self.rates(stats)
-        return _moments(tally, self.class_mass * (1 - 2 * rates + (rates**2).sum(axis=1, keepdims=True)))
+    def estimates(self, stats: Floats) -> Floats:
+        """Each node's class rates or, as one column, its mean."""
+        return stats[:, MEAN, None] if self.is_regression else self.rates(stats)
+
+    def squared_errors(self, estimates: Floats, tally: Floats) -> Floats:
+        """What each of a node's `estimates` loses on the tallied rows: over classes, the Brier score."""
+        if self.is_regression:
+            shift, (weight, first, second) = self.center - estimates, tally.T[:, :, None]
+            errors: Floats = second + shift * (2 * first + shift * weight)
+        else:
+            errors = tally * self.class_mass * (1 - 2 * estimates) + self.mass(tally)[:, None] * estimates**2
+        return errors
 
     def powers(self, y: Floats) -> Floats:
         """What each row adds to a regression tally: shape (`N_POWERS`, rows)."""
@@ -145,12 +146,8 @@ class Objective:
         return powers
 
 
-def _moments(tally: Floats, losses: Floats) -> Floats:
-    return np.column_stack(((tally * losses).sum(axis=1), (tally * losses**2).sum(axis=1)))
-
-
 def require_modest(target: str, largest: float) -> None:
-    """Pruning sums fourth powers of the target, which must not overflow."""
+    """Scoring a split multiplies sums of the target and of weights, which must not overflow."""
     if largest > 1e60:
         raise TreerulesError(
             f'"{target}" reaches {largest:.3g}, which is too large to learn from; the limit is 1e60. '

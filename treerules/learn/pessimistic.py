@@ -56,7 +56,7 @@ def prune_pessimistic(
     tree: Tree, objective: Objective, confidence: float, data: Dataset | None, spread: bool
 ) -> Tree:
     """Subtrees are raised only when the training rows are given. The result needs a recount if they are."""
-    tree = cheapest(tree, objective.loss(tree.counts, tree.counts)[:, 0], margin=1e-3)
+    tree = cheapest(tree, objective.loss(tree.counts, tree.counts), margin=1e-3)
     scoring = (objective.class_mass, objective.losses, confidence, NormalDist().inv_cdf(1 - confidence))
     if data is None or tree.n_nodes == 1:
         return cheapest(tree, _estimates(tree.counts, scoring), margin=_MARGIN)

@@ -22,13 +22,13 @@ def stop_by_chi_square(tree: Tree, level: float) -> Tree:
 
 def stop_by_validation(tree: Tree, objective: Objective, tally: Floats) -> Tree:
     """Keep a split only if, by itself, it lowers the loss on the held-out rows."""
-    loss = objective.loss(tree.counts, tally)[:, 0]
+    loss = objective.loss(tree.counts, tally)
     return cut(tree, improvement(tree, loss) <= 1e-9 * loss)
 
 
 def prune_reduced_error(tree: Tree, objective: Objective, tally: Floats) -> Tree:
     """The smallest subtree with the least loss on the held-out rows."""
-    loss = objective.loss(tree.counts, tally)[:, 0]
+    loss = objective.loss(tree.counts, tally)
     return cheapest(tree, loss, margin=1e-12 * float(loss[0]))
 
 
@@ -42,4 +42,4 @@ def prune_mdl(tree: Tree, objective: Objective) -> Tree:
     test = np.ones(tree.n_nodes)
     _, column, uses = np.unique(tree.column[by_category], return_inverse=True, return_counts=True)
     test[by_category] = np.maximum(np.log(uses), 1)[column]
-    return cheapest(tree, 1 + objective.loss(tree.counts, tree.counts)[:, 0], 1 + test)
+    return cheapest(tree, 1 + objective.loss(tree.counts, tree.counts), 1 + test)

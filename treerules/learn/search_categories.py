@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from treerules.learn.criteria import (
     NO_GAIN,
     SLACK,
+    TIE,
     Candidates,
     Nodes,
     Search,
@@ -19,15 +20,13 @@ from treerules.learn.criteria import (
     within_bounds,
 )
 from treerules.learn.lists import KEY_SHIFT, MISSING_KEY, ROW_MASK, Words
+from treerules.learn.shrinkage import FEW_CATEGORIES, MASS, WEIGHT, shrink
 from treerules.model.schema import Floats, Ints
-from treerules.parallel import kernel, leaf_kernel
+from treerules.parallel import inlined, kernel, leaf_kernel
 
 # With three or more classes, every subset is tried up to this many categories in a node. Past it, the
 # categories are put in order of each class's rate. With two classes or a number, that order is exact.
 MAX_EXHAUSTIVE = 10
-
-# A group is the rows of one category, or the missing ones: its sums, then its mass and its weight.
-_MASS, _WEIGHT = -2, -1
 
 
 @kernel
@@ -65,25 +64,26 @@ def search_categories(
                 continue
             limits = (nodes.mean[node], nodes.low[node], nodes.high[node], nodes.tie[node])
 
-            n_groups, pool = 0, -1
+            n_groups = 0
             total[:] = 0.0
             while position < stop and not (search.spread and words[position] >> KEY_SHIFT == MISSING_KEY):
-                key, mass, weight = words[position] >> KEY_SHIFT, 0.0, 0.0
+                key, mass, weight, squares = words[position] >> KEY_SHIFT, 0.0, 0.0, 0.0
                 left[:] = 0.0
                 while position < stop and words[np.uint64(position)] >> KEY_SHIFT == key:
                     row = words[np.uint64(position)] & ROW_MASK
                     slot, amount = contribution(criterion, y, row, weight_of(masses, row), limits[0])
                     left[np.uint64(slot)] += amount
+                    squares += amount * amount / weight_of(masses, row)
                     mass += weight_of(masses, row)
                     weight += weight_of(weights, row)
                     position += 1
-                left[_MASS], left[_WEIGHT] = mass, weight
-                is_rare = weight < search.rare[column] - SLACK and key != MISSING_KEY
-                group = pool if is_rare and pool >= 0 else n_groups
+                left[MASS], left[WEIGHT] = mass, weight
                 for slot in range(n_sums + 2):
-                    groups[group, slot] = left[slot] + (groups[group, slot] if group < n_groups else 0.0)
+                    groups[n_groups, slot] = left[slot]
                     total[slot] += left[slot]
-                keys[group], pool, n_groups = key, group if is_rare else pool, max(n_groups, group + 1)
+                keys[n_groups], rates[n_groups], n_groups = key, squares, n_groups + 1
+            if search.shrinks and widths[column] - 1 > FEW_CATEGORIES:
+                shrink(groups[:n_groups], rates, total, left, widths[column] - 1)
 
             if search.multiway:
                 best, n_branches, sizes = _each_its_own(groups, n_groups, search, limits, branch)
@@ -97,16 +97,14 @@ def search_categories(
             terms = 0.0
             for slot in range(n_sums):
                 terms += term(criterion, total[slot], table)
-            found.gain[column, node] = best - purity(criterion, terms, total[_MASS], table)
-            sizes += n_log_n(nodes.mass[node] - total[_MASS], table)
+            found.gain[column, node] = best - purity(criterion, terms, total[MASS], table)
+            sizes += n_log_n(nodes.mass[node] - total[MASS], table)
             found.information[column, node] = n_log_n(nodes.mass[node], table) - sizes
             found.cut[column, node] = n_branches
             has_missing = keys[n_groups - 1] == MISSING_KEY
             found.missing[column, node] = branch[n_groups - 1] if has_missing else -1
             if not len(winner):
                 continue
-            for place in range(widths[column] if pool >= 0 else 0):
-                routes[route_start[node] + place] = branch[pool]
             for group in range(n_groups - has_missing):
                 routes[route_start[node] + np.int64(keys[group])] = branch[group]
 
@@ -123,14 +121,14 @@ def _each_its_own(
     least, n_sums = search.min_leaf - SLACK, groups.shape[1] - 2
     pooled, lightest = 0.0, -1
     for group in range(n_groups):
-        if groups[group, _WEIGHT] < least:
-            pooled += groups[group, _WEIGHT]
-        elif lightest < 0 or groups[group, _WEIGHT] < groups[lightest, _WEIGHT]:
+        if groups[group, WEIGHT] < least:
+            pooled += groups[group, WEIGHT]
+        elif lightest < 0 or groups[group, WEIGHT] < groups[lightest, WEIGHT]:
             lightest = group
 
     n_branches, pool = 0, -1
     for group in range(n_groups):
-        joins = groups[group, _WEIGHT] < least or (group == lightest and 0 < pooled < least)
+        joins = groups[group, WEIGHT] < least or (group == lightest and 0 < pooled < least)
         branch[group] = pool if joins and pool >= 0 else n_branches
         for slot in range(n_sums + 2):
             groups[branch[group], slot] = groups[group, slot] + (
@@ -142,14 +140,14 @@ def _each_its_own(
     best = sizes = 0.0
     n_large = 0
     for group in range(n_branches):
-        mass, terms = groups[group, _MASS], 0.0
+        mass, terms = groups[group, MASS], 0.0
         if not low <= branch_mean(search.criterion, groups[group, n_sums - 1], mass, mean) <= high:
             return NO_GAIN, 0, 0.0
         for slot in range(n_sums):
             terms += term(search.criterion, groups[group, slot], search.n_log_n)
         best += purity(search.criterion, terms, mass, search.n_log_n)
         sizes += n_log_n(mass, search.n_log_n)
-        n_large += groups[group, _WEIGHT] >= search.min_two - SLACK
+        n_large += groups[group, WEIGHT] >= search.min_two - SLACK
     return (best if n_large >= 2 else NO_GAIN), n_branches, sizes
 
 
@@ -179,7 +177,7 @@ def _best_subset(
             _gray_code(moves, n_moves)
         else:
             for group in range(n_groups):
-                rates[group] = groups[group, ranked] / groups[group, _MASS]
+                rates[group] = groups[group, ranked] / groups[group, MASS]
             _sort_by(rates, n_groups, moves)
 
         # From here `rates` holds the sign of each group's next move: 1 while it is on the right.
@@ -195,12 +193,16 @@ def _best_subset(
             for slot in range(n_sums):
                 left_terms += term(criterion, left[slot], table)
                 right_terms += term(criterion, total[slot] - left[slot], table)
-            left_mass, right_mass = left[_MASS], total[_MASS] - left[_MASS]
+            left_mass, right_mass = left[MASS], total[MASS] - left[MASS]
             score = joint_purity(criterion, left_terms, left_mass, right_terms, right_mass, table)
             if (
                 score > best + tie
+                # Categories with one rate stay together, or some would only be there to fill up a leaf.
+                and (
+                    exhaustive or not search.shrinks or not _are_alike(groups[group], groups[moves[move + 1]])
+                )
                 and min(left_mass, right_mass) > 0
-                and min(left[_WEIGHT], total[_WEIGHT] - left[_WEIGHT]) >= search.min_leaf - SLACK
+                and min(left[WEIGHT], total[WEIGHT] - left[WEIGHT]) >= search.min_leaf - SLACK
                 and within_bounds(
                     branch_mean(criterion, left[n_sums - 1], left_mass, mean),
                     branch_mean(criterion, total[n_sums - 1] - left[n_sums - 1], right_mass, mean),
@@ -219,6 +221,15 @@ def _best_subset(
             for group in range(n_groups - 1, -1, -1):
                 branch[group] ^= branch[0]
     return best, sizes
+
+
+@inlined
+def _are_alike(one: Floats, other: Floats) -> bool:
+    gap = size = 0.0
+    for slot in range(len(one) - 2):
+        gap += abs(one[slot] / one[MASS] - other[slot] / other[MASS])
+        size += abs(one[slot] / one[MASS])
+    return gap <= TIE * size
 
 
 @leaf_kernel

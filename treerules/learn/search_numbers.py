@@ -10,6 +10,7 @@ from treerules.learn.criteria import (
     NO_GAIN,
     SLACK,
     SQUARED_ERROR,
+    TIE,
     Candidates,
     Nodes,
     Search,
@@ -28,6 +29,8 @@ from treerules.parallel import inlined, kernel, leaf_kernel
 
 _ONE = np.uint64(1)
 _ABSENT, _TOTAL, _LEFT = range(3)
+# A long scan by entropy rules out this many entries at a time.
+_BLOCK = 32
 
 
 def compiled_for(search: Search) -> tuple[int, ...]:
@@ -87,6 +90,7 @@ def search_numbers(
                 max(search.min_leaf, search.min_two, min(25.0, 0.1 * weight / n_sums) * search.c45) - SLACK
             )
             bounds = (mean, nodes.low[node], nodes.high[node], float(search.direction[column]))
+            by_blocks = n_sums == 2 and end - start > 16 * _BLOCK and not _is_bounded(bounds)
 
             best, cut, side, n_cuts = NO_GAIN, 0, -1, 0
             for on_left in range(1 + places_missing):
@@ -99,7 +103,8 @@ def search_numbers(
                 )
                 first, last = start + max(n_left, 1), end - max(n_right, 1 - on_right)
                 span, sizes = (start, first - 1, last), (on_left * absent_mass, mass)
-                top, n_cuts = _scan(scoring, words, span, y, masses, sums, sizes, bounds, table, scores)
+                given = (scoring, words, span, y, masses, sums, sizes, bounds, table, scores)
+                top, n_cuts = _scan_blocks(*given) if criterion == ENTROPY and by_blocks else _scan(*given)
                 if top > best + tie:
                     best, cut, side = top, first, 1 - on_left if places_missing else -1
                     while scores[np.uint64(cut - 1)] < top - tie:
@@ -128,6 +133,12 @@ def _n_needed(words: Words, start: int, step: int, most: int, weights: Floats | 
     return n_taken + (least > 0)
 
 
+@inlined
+def _is_bounded(bounds: tuple[float, float, float, float]) -> bool:
+    _, low, high, direction = bounds
+    return direction != 0 or low > -math.inf or high < math.inf
+
+
 @leaf_kernel
 def _scan(
     scoring: tuple[int, ...],
@@ -149,7 +160,7 @@ def _scan(
     """
     criterion, last = len(scoring), sums.shape[1] - 1
     (left_mass, mass), (mean, low, high, direction) = sizes, bounds
-    bounded = direction != 0 or low > -math.inf or high < math.inf
+    bounded = _is_bounded(bounds)
     left_sum, left_terms, right_terms = sums[_LEFT, last], 0.0, 0.0
     for slot in range(last + 1):
         left_terms += term(criterion, sums[_LEFT, slot], table)
@@ -186,3 +197,69 @@ def _scan(
         scores[position] = score
         top = score if score > top else top
     return top, n_cuts
+
+
+@leaf_kernel
+def _scan_blocks(
+    scoring: tuple[int, ...],
+    words: Words,
+    span: tuple[int, int, int],
+    y: NDArray[np.number],
+    masses: Floats | None,
+    sums: Floats,
+    sizes: tuple[float, float],
+    bounds: tuple[float, float, float, float],
+    table: Floats,
+    scores: Floats,
+) -> tuple[float, int]:
+    """As `_scan`, for entropy and two classes, but passing over blocks that cannot hold the best cut.
+
+    Purity is convex in the two masses on the left. So no cut in a block beats the four ways of having moved
+    all or none of the block's rows of each class. Until then, `scores` holds each block's counts.
+    """
+    start, first, stop = span
+    n_blocks, mass = (stop - start) // _BLOCK, sizes[1]
+    if n_blocks < 1:
+        return _scan(scoring, words, span, y, masses, sums, sizes, bounds, table, scores)
+    zeros, ones, reached, n_cuts = sums[_LEFT, 0], sums[_LEFT, 1], NO_GAIN, 0
+    for block in range(n_blocks):
+        begin = start + block * _BLOCK
+        moved, moved_ones, cuts, allowed = 0.0, 0.0, 0, False
+        for position in range(np.uint64(begin), np.uint64(begin + _BLOCK if block + 1 < n_blocks else stop)):
+            word = words[position]
+            row_mass = weight_of(masses, word & ROW_MASK)
+            moved += row_mass
+            moved_ones += row_mass * y[word & ROW_MASK]
+            allowed = ((word ^ words[position + _ONE]) > ROW_MASK) & (np.int64(position) >= first)
+            cuts += allowed
+        zeros, ones, n_cuts = zeros + moved - moved_ones, ones + moved_ones, n_cuts + cuts
+        scores[begin], scores[begin + 1], scores[begin + 2] = zeros, ones, cuts
+        if allowed and zeros + ones < mass:
+            reached = max(reached, _entropy_purity(zeros, ones, sums, table))
+
+    top, next_zeros, next_ones = NO_GAIN, sums[_LEFT, 0], sums[_LEFT, 1]
+    for block in range(n_blocks):
+        begin = start + block * _BLOCK
+        end = begin + _BLOCK if block + 1 < n_blocks else stop
+        zeros, ones, next_zeros, next_ones = next_zeros, next_ones, scores[begin], scores[begin + 1]
+        highest = NO_GAIN
+        for corner in range(4 * (scores[begin + 2] > 0)):
+            at = (next_zeros if corner & 1 else zeros, next_ones if corner & 2 else ones)
+            highest = max(highest, _entropy_purity(*at, sums, table))
+        if highest <= max(reached, top) - 100 * TIE * mass:
+            for position in range(np.uint64(begin), np.uint64(end)):
+                scores[position] = NO_GAIN
+            continue
+        sums[_LEFT, 0], sums[_LEFT, 1] = zeros, ones
+        part, part_sizes = (begin, first, end), (zeros + ones, mass)
+        top = max(top, _scan(scoring, words, part, y, masses, sums, part_sizes, bounds, table, scores)[0])
+    return top, n_cuts
+
+
+@inlined
+def _entropy_purity(zeros: float, ones: float, sums: Floats, table: Floats) -> float:
+    """The purity of a cut that has these masses of the two classes on its left."""
+    other_zeros, other_ones = sums[_TOTAL, 0] - zeros, sums[_TOTAL, 1] - ones
+    left = n_log_n(zeros, table) + n_log_n(ones, table)
+    right = n_log_n(other_zeros, table) + n_log_n(other_ones, table)
+    return joint_purity(ENTROPY, left, zeros + ones, right, other_zeros + other_ones, table)

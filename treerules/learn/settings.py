@@ -1,6 +1,5 @@
 """The options of training, and what each algorithm makes of them."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
@@ -8,7 +7,6 @@ from typing import Any
 
 from treerules.errors import TreerulesError, suggestion
 from treerules.feedback import option
-from treerules.model.schema import Column
 
 
 @dataclass(frozen=True)
@@ -37,9 +35,6 @@ ALGORITHMS = {
 }
 PRUNERS = ("none", "cost-complexity", "pessimistic", "reduced-error", "mdl")
 CRITERIA = ("gini", "entropy", "squared_error")
-
-# In a column with more categories than this, one with less weight than this in a node is rare there.
-MANY_CATEGORIES, RARE_WEIGHT = 32, 10.0
 
 _LIST_OPTIONS = ("condition_cost", "max_rules", "max_conditions", "curve")
 _SHARED_OPTIONS = ("algorithm", "class_weight", "costs", "min_samples_leaf", "random_state")
@@ -104,10 +99,16 @@ class Settings:
     def pruner(self) -> str:
         return self.prune or ("cost-complexity" if self.ccp_alpha is not None else self.method.prune)
 
-    def pools(self, column: Column) -> bool:
-        """Whether a column's rare categories go together. Free to part them, a subset would memorise rows."""
-        prunes = self.pruner != "none" or self.algorithm == "rules"
-        return prunes and not self.method.multiway and len(column.categories) > MANY_CATEGORIES
+    @property
+    def shrinks(self) -> bool:
+        """Whether the rates of small categories are shrunk, so that no subset memorises rows."""
+        return (self.pruner != "none" or self.algorithm == "rules") and not self.method.multiway
+
+    @property
+    def weighs_evidence(self) -> bool:
+        """Whether the model depends on how many observations there are, and not only on their proportions."""
+        stops = self.chi_square is not None or self.early_stopping
+        return stops or self.pruner != "none" or self.method.c45 or self.algorithm == "rules"
 
     @property
     def spreads(self) -> bool:
@@ -199,13 +200,6 @@ class Settings:
         for name, (met, need) in needs.items():
             if name in given and not met:
                 raise TreerulesError(f"{option(name)} only works with {need}. Leave out one or the other.")
-
-
-def least_weight(given: float | None, total: float) -> float:
-    """A `min_samples` option as a weight. Below 1 it is a share of the rows; 1 itself is no limit."""
-    if given is None or given == 1:
-        return 0.0
-    return float(math.ceil(given * total) if given < 1 else given)
 
 
 def _letters(text: str) -> str:

@@ -8,9 +8,10 @@ from typing import Protocol
 
 import numpy as np
 
-from treerules.learn.folds import Dealer
+from treerules.learn.folds import Observations, WeightScale
 from treerules.learn.memory import MemoryRows
 from treerules.learn.objective import Objective, require_modest
+from treerules.learn.outliers import Bounds, capped
 from treerules.learn.rows import Rows
 from treerules.learn.settings import Settings
 from treerules.model.flow import tree_flow
@@ -20,6 +21,8 @@ from treerules.model.tree import Tree
 
 # From this much weight up, one holdout judges a subtree as well as folds do, at a tenth of the cost.
 LARGE = 100_000
+# Once this much weight has been held out, further folds add nothing.
+ENOUGH_HELD_OUT = LARGE // 5
 
 Tally = Callable[[Tree, Objective], Floats]
 
@@ -46,30 +49,41 @@ class Source(Protocol):
         """The weight in each class or, in regression, the weight and the mean."""
 
     @property
-    def unit(self) -> float:
-        """The weight that counts as one row: 1, unless the mean weight is less. Weights come in this unit."""
+    def scale(self) -> WeightScale:
+        """How the weights that the source gives relate to the user's."""
 
     @property
     def prefers_holdout(self) -> bool:
         """Whether alpha must be chosen on `holdout`, and never on `folds`."""
+
+    @property
+    def targets(self) -> tuple[Floats, Floats | None]:
+        """The targets and weights of all the rows, or of a sample and the two extremes."""
+
+    def capped(self, bounds: Bounds) -> "Source":
+        """The same rows, with a number target held within `bounds`."""
+
+    def count(self, tree: Tree, objective: Objective) -> Floats:
+        """The tally of all the rows."""
 
     def everything(self) -> Part:
         """All the rows, with a tally of the same. Growing on them may use them up."""
 
     def holdout(self, share: float) -> Part: ...
 
-    def folds(self, n_folds: int) -> Iterator[tuple[Rows, list[Tally]]]:
-        """Some folds at a time: a root for each, and the tally of what each holds out."""
+    def folds(self, n_folds: int, n_used: int) -> Iterator[tuple[Rows, list[Tally]]]:
+        """The first `n_used` folds, some at a time: a root for each, and the tally of what each holds out."""
 
 
 class MemorySource:
     """Implements `Source`. With `validation`, those rows are the holdout and none are split off."""
 
-    def __init__(self, data: Dataset, settings: Settings, validation: Dataset | None = None) -> None:
-        self.schema, self._settings, self._validation = data.schema, settings, validation
+    def __init__(self, rows: Observations, settings: Settings, validation: Dataset | None = None) -> None:
+        self.data = data = rows.data
+        self.targets = (data.y, data.weights)
+        self.schema, self.scale = data.schema, rows.scale
+        self._observations, self._settings, self._validation = rows, settings, validation
         self.prefers_holdout = validation is not None
-        self.unit = min(1.0, data.total_weight / data.table.n_rows)
-        self.data = data if data.weights is None else replace(data, weights=data.weights / self.unit)
         if self.schema.is_regression:
             require_modest(data.target.name, float(np.abs(data.y).max()))
             self.totals = np.array([self.data.total_weight, np.average(data.y, weights=data.weights)])
@@ -84,26 +98,27 @@ class MemorySource:
             self.data, multiway=self._settings.method.multiway, spread=self._settings.spreads
         )
 
-    @cached_property
-    def _dealer(self) -> Dealer:
-        return Dealer(self.data, self._settings.seed)
+    def capped(self, bounds: Bounds) -> "MemorySource":
+        validation = self._validation and capped(self._validation, bounds)
+        return MemorySource(self._observations.capped(bounds), self._settings, validation)
+
+    def count(self, tree: Tree, objective: Objective) -> Floats:
+        return tally(self.data, tree, objective)
 
     def everything(self) -> Part:
-        return Part(self.rows, partial(tally, self.data), lambda: self.data)
+        return Part(self.rows, self.count, lambda: self.data)
 
     def holdout(self, share: float) -> Part:
         if self._validation is not None:
             return replace(self.everything(), tally=partial(tally, self._validation))
-        held = self._dealer.holdout(share)
-        if held.sum() >= self._dealer.weights.sum():
-            held[:] = 0
-        kept = self._dealer.weights - held
+        held = self._observations.holdout(share, self._settings.seed)
+        kept = self.data.row_weights - held
         return Part(self.rows.subsets(kept[None]), self._tally(held), lambda: self.data.weighted(kept))
 
-    def folds(self, n_folds: int) -> Iterator[tuple[Rows, list[Tally]]]:
-        folds = self._dealer.folds(n_folds)
+    def folds(self, n_folds: int, n_used: int) -> Iterator[tuple[Rows, list[Tally]]]:
+        folds = islice(self._observations.folds(n_folds, self._settings.seed), n_used)
         while batch := list(islice(folds, self.rows.batch_size)):
-            yield self.rows.subsets(self._dealer.weights - np.array(batch)), list(map(self._tally, batch))
+            yield self.rows.subsets(self.data.row_weights - np.array(batch)), list(map(self._tally, batch))
 
     def _tally(self, held: Floats) -> Tally:
         return partial(tally, self.data.weighted(held))

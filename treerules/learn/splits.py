@@ -23,7 +23,7 @@ from treerules.learn.lists import KEY_SHIFT, MISSING_KEY, ROW_MASK, Lists, Words
 from treerules.learn.objective import MEAN, SQUARES, WEIGHT, Objective
 from treerules.learn.search_categories import search_categories
 from treerules.learn.search_numbers import compiled_for, search_numbers
-from treerules.learn.settings import RARE_WEIGHT, Settings, least_weight
+from treerules.learn.settings import Settings
 from treerules.model.schema import Flags, Floats, Ints, Schema
 from treerules.parallel import in_parts, kernel, leaf_kernel
 
@@ -78,7 +78,9 @@ class Splits:
 class Splitter:
     """Searches nodes for one schema and objective."""
 
-    def __init__(self, schema: Schema, objective: Objective, settings: Settings, total_weight: float) -> None:
+    def __init__(
+        self, schema: Schema, objective: Objective, settings: Settings, total_weight: float, min_leaf: float
+    ) -> None:
         self.objective = objective
         if objective.criterion == "entropy":
             criterion, table = ENTROPY, n_log_n_table(int(min(total_weight + 2, _MAX_TABLE)))
@@ -87,13 +89,13 @@ class Splitter:
         method = settings.method
         self.search = Search(
             criterion,
-            min_leaf=least_weight(settings.min_samples_leaf, total_weight),
+            min_leaf=min_leaf,
             min_two=2.0 if method.c45 and settings.min_samples_leaf is None else 0.0,
             multiway=method.multiway,
             spread=settings.spreads,
             c45=method.c45,
             direction=objective.direction,
-            rare=np.array([RARE_WEIGHT * settings.pools(column) for column in schema.columns]),
+            shrinks=settings.shrinks,
             n_log_n=table,
         )
         # A kernel's gain times this is the fall in the objective's impurity.

@@ -8,6 +8,7 @@ from treerules.learn.criteria import weight_of
 from treerules.learn.lists import KEY_SHIFT, MISSING_KEY, ROW_MASK, Words
 from treerules.learn.rows import Rows
 from treerules.learn.settings import Settings
+from treerules.learn.shrinkage import MANY_CATEGORIES
 from treerules.model.schema import Column, Floats, Ints, Kind, Schema
 from treerules.model.thresholds import readable
 from treerules.model.tree import Tree
@@ -18,8 +19,8 @@ def with_stand_ins(schema: Schema, rows: Rows, settings: Settings) -> Schema:
     """The schema with each column's missing rate and stand-ins, from rows that are still at the root.
 
     A number's stand-in is a short decimal near its median, and a category's is the commonest. A column
-    with gaps gets none for missing values, since each node learns where those go. Where rare categories
-    are pooled, new ones go with them.
+    with gaps gets none for missing values, since each node learns where those go. Among very many
+    categories none is typical, so a new one gets no stand-in, and takes the largest branch.
     """
     lists, n_columns = next(rows.lists()), len(schema.columns)
     typical, missing_rate = np.zeros((n_columns, 3), np.uint64), np.zeros(n_columns)
@@ -44,17 +45,17 @@ def with_stand_ins(schema: Schema, rows: Rows, settings: Settings) -> Schema:
     middle[complete] = np.where(low < high, readable(low, high, rows.whole[complete], clock=clock), low)
     middle[~np.isfinite(middle)] = 0
     commonest = (typical[:, 2] >> KEY_SHIFT).tolist()
-    pooled = map(settings.pools, schema.columns)
-    columns = map(_described, schema.columns, missing_rate.tolist(), middle.tolist(), commonest, pooled)
+    many = [settings.shrinks and len(column.categories) > MANY_CATEGORIES for column in schema.columns]
+    columns = map(_described, schema.columns, missing_rate.tolist(), middle.tolist(), commonest, many)
     return Schema(tuple(columns), schema.target)
 
 
-def _described(column: Column, missing_rate: float, middle: float, commonest: int, pooled: bool) -> Column:
+def _described(column: Column, missing_rate: float, middle: float, commonest: int, many: bool) -> Column:
     usual = None if column.kind.is_ordered or missing_rate == 1 else column.categories[commonest]
     missing_as = None if missing_rate > 0 else middle if column.kind.is_ordered else usual
     if missing_as in column.missing_codes:
         missing_as = None
-    other_as = None if column.kind is Kind.BOOLEAN or pooled else usual
+    other_as = None if column.kind is Kind.BOOLEAN or many else usual
     return Column(
         column.name,
         column.kind,

@@ -1,24 +1,29 @@
 """Learning a tree: grow, stop, prune, then count the rows as a prediction would route them."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
 from treerules.feedback import note, option
-from treerules.learn.complexity import Nesting, PruningPath, choose_subtree
+from treerules.learn.complexity import Nesting, PruningPath
 from treerules.learn.criteria import SLACK
 from treerules.learn.growth import Grower
 from treerules.learn.objective import MEAN, SQUARES, WEIGHT, Objective
+from treerules.learn.outliers import UNBOUNDED, Bounds, middle_range, prune_around_outliers, tame_range
 from treerules.learn.pessimistic import prune_pessimistic
 from treerules.learn.pruning import prune_mdl, prune_reduced_error, stop_by_chi_square, stop_by_validation
 from treerules.learn.rows import Rows
-from treerules.learn.settings import Settings, least_weight
+from treerules.learn.selection import Trial, choose_leaf_size, choose_subtree
+from treerules.learn.settings import Settings
 from treerules.learn.shaping import improvement, monotone, without_thin_branches
-from treerules.learn.source import LARGE, Part, Source
+from treerules.learn.source import ENOUGH_HELD_OUT, LARGE, Part, Source, Tally
 from treerules.learn.stand_ins import routed_by_stand_ins, with_stand_ins
 from treerules.model.core import RuleModel
 from treerules.model.record import CurvePoint, Training
 from treerules.model.schema import Floats, Schema
+from treerules.model.table import sums_by
 from treerules.model.thresholds import rounded
 from treerules.model.tree import Tree
 
@@ -26,16 +31,16 @@ N_FOLDS = 10
 CONFIDENCE = 0.25
 # Means keep this many digits, so that the order in which floats were added does not show in them.
 MEAN_DIGITS = 12
-# A validated tree has no leaf that explains less than this share of the target's impurity. On millions of
-# rows such leaves pass validation by the thousand, and add nothing that a reader would want.
-MIN_GAIN = 2e-4
-
-
+# A node is not opened if it holds under this share of the impurity that the tree cannot explain.
+_NEGLIGIBLE = 2e-4
+_PILOT_FOLDS = 3
 # With less weight than this, a fold holds too few rows to tell a tree from a guess.
 _TOO_FEW = 30
 
 
 class TreeLearner:
+    """After `fit`, `bounds` is the range that a number target was held to while the tests were chosen."""
+
     def __init__(self, source: Source, settings: Settings) -> None:
         objective = Objective.of(source.schema, source.totals, settings)
         weight = float(objective.weight(source.totals[None])[0])
@@ -48,31 +53,28 @@ class TreeLearner:
             note(
                 "There are too few rows to prune by cross-validation, so the tree was pruned as C4.5 prunes."
             )
-        if settings.chooses_alpha and settings.criterion is None and objective.is_lopsided(source.totals):
-            # Gini spends its splits on slivers with one or two rare rows; entropy finds the segments.
+        if settings.chooses_alpha and settings.criterion is None and not objective.is_regression:
+            # Gini spends its splits on slivers with one or two rows of a rare class; entropy finds segments.
             objective = replace(objective, criterion="entropy")
-            note(
-                "One class far outweighs the rest, so the tree was grown by entropy and pruned to rank rows "
-                f"by risk. Rules may share an outcome; {option('class_weight', 'balanced')} changes that."
-            )
         self._source, self._settings, self._objective = source, settings, objective
         self._weight = weight
-        self._grower = Grower(source.schema, objective, settings, self._weight)
+        self._min_leaf = source.scale.least_weight(settings.min_samples_leaf, weight)
         prefers_holdout = source.prefers_holdout or settings.validation_fraction is not None
         prefers_holdout |= self._weight >= LARGE and settings.n_folds is None
         self._holds_out = settings.needs_holdout or (settings.chooses_alpha and prefers_holdout)
         self._curve: tuple[CurvePoint, ...] = ()
+        self.bounds: Bounds = UNBOUNDED
 
     def fit(self) -> RuleModel:
         source, settings, objective = self._source, self._settings, self._objective
-        if self._holds_out:
-            part = source.holdout(holdout_share(settings, self._weight))
-        else:
-            part = source.everything()
-        schema = with_stand_ins(source.schema, part.rows, settings)
-        tree = routed_by_stand_ins(self._pruned(part), schema)
-        if self._holds_out or settings.spreads or settings.pruner == "pessimistic":
-            tree = self._recounted(tree, schema)
+        validates_means = objective.is_regression and settings.chooses_alpha
+        self.bounds = tame_range(source.targets[0]) if validates_means else UNBOUNDED
+        tree, schema = self._learned()
+        if validates_means and tree.n_nodes == 1 and objective.is_mixed(tree.counts)[0]:
+            self.bounds = middle_range(*source.targets)
+            tree, schema = self._learned()
+        elif self.bounds != UNBOUNDED:
+            tree = prune_around_outliers(tree)
         if objective.is_constrained:
             tree = monotone(tree, objective)
         if tree.n_nodes == 1 and objective.is_mixed(tree.counts)[0] and settings.pruner != "none":
@@ -82,29 +84,62 @@ class TreeLearner:
             )
         training = Training(
             settings.algorithm,
-            self._weight * source.unit,
+            self._weight * source.scale.unit,
             importances=self._importances(tree, schema),
             curve=self._curve,
+            chosen=self._chosen(),
         )
         return RuleModel(schema, self._final(tree), training)
 
     def path(self) -> PruningPath:
         return Nesting(self._grown(self._source.everything(), 0.0), self._objective).path()
 
+    def _learned(self) -> tuple[Tree, Schema]:
+        """A tree grown and pruned on targets held within `bounds`, with the true counts, and its schema."""
+        settings, is_capped = self._settings, self.bounds != UNBOUNDED
+        source = self._source.capped(self.bounds) if is_capped else self._source
+        self._min_leaf = source.scale.least_weight(settings.min_samples_leaf, self._weight)
+        part = (
+            source.holdout(holdout_share(settings, self._weight)) if self._holds_out else source.everything()
+        )
+        schema = with_stand_ins(source.schema, part.rows, settings)
+        tree = self._validated(source, part) if settings.chooses_alpha else self._pruned(part)
+        tree = routed_by_stand_ins(tree, schema)
+        if self._holds_out or settings.spreads or settings.pruner == "pessimistic" or is_capped:
+            tree = self._recounted(tree, schema)
+        return tree, schema
+
+    def _chosen(self) -> dict[str, object]:
+        """The options that validation settled, with which `ccp_alpha` gives any point of the curve."""
+        if not self._curve:
+            return {}
+        scale = self._source.scale
+        size = max(round(self._min_leaf * scale.unit / scale.row, 6), 1)
+        chosen = {
+            "criterion": self._objective.criterion,
+            "min_samples_leaf": int(size) if size % 1 == 0 else size,
+        }
+        return {name: value for name, value in chosen.items() if getattr(self._settings, name) is None}
+
+    def _grower(self, min_leaf: float) -> Grower:
+        settings, source = self._settings, self._source
+        # scikit-learn's default of 2 sets no limit, whatever the weights.
+        given = None if settings.min_samples_split == 2 else settings.min_samples_split
+        min_split = source.scale.least_weight(given, self._weight)
+        return Grower(source.schema, self._objective, settings, self._weight, min_leaf, min_split)
+
     def _grown(self, part: Part, min_alpha: float) -> Tree:
-        (tree,) = self._grown_together(part.rows, min_alpha)
+        (tree,) = self._grown_together(part.rows, min_alpha, self._min_leaf)
         if self._settings.early_stopping:
             return stop_by_validation(tree, self._objective, part.tally(tree, self._objective))
         return tree
 
-    def _grown_together(self, rows: Rows, min_alpha: float) -> list[Tree]:
-        trees, level = self._grower.grow(rows, min_alpha=min_alpha), self._settings.chi_square
+    def _grown_together(self, rows: Rows, min_alpha: float, min_leaf: float) -> list[Tree]:
+        trees, level = self._grower(min_leaf).grow(rows, min_alpha=min_alpha), self._settings.chi_square
         return trees if level is None else [stop_by_chi_square(tree, level) for tree in trees]
 
     def _pruned(self, part: Part) -> Tree:
         settings, objective = self._settings, self._objective
-        if settings.chooses_alpha:
-            return self._validated(part)
         tree = self._grown(part, settings.ccp_alpha or 0.0)
         if settings.ccp_alpha:
             return Nesting(tree, objective).at(settings.ccp_alpha)
@@ -119,30 +154,48 @@ class TreeLearner:
             return prune_pessimistic(tree, objective, confidence, data, settings.spreads)
         return tree
 
-    def _validated(self, part: Part) -> Tree:
-        objective = self._objective
-        root = self._grower.root_stats(part.rows)
-        min_alpha = MIN_GAIN * float(objective.impurity(root)[0] / objective.mass(root)[0])
+    def _validated(self, source: Source, part: Part) -> Tree:
+        objective, settings = self._objective, self._settings
+        root = self._grower(0.0).root_stats(part.rows)
+        min_alpha = _NEGLIGIBLE * float(objective.impurity(root)[0] / objective.mass(root)[0])
 
-        trials = [
-            (Nesting(tree, objective), tally(tree, objective))
-            for rows, tallies in (
-                () if self._holds_out else self._source.folds(self._settings.n_folds or N_FOLDS)
+        def folds(n_folds: int) -> Iterable[tuple[Rows, list[Tally]]]:
+            return source.folds(
+                n_folds, settings.n_folds or math.ceil(n_folds * ENOUGH_HELD_OUT / self._weight)
             )
-            for tree, tally in zip(self._grown_together(rows, min_alpha), tallies, strict=True)
-        ]
+
+        def pilot(min_leaf: float) -> list[Trial]:
+            return self._trials(folds(_PILOT_FOLDS), min_alpha, min_leaf * (1 - 1 / _PILOT_FOLDS))
+
+        # In a large table, a leaf that is worth its price is not thin.
+        if self._weight < LARGE:
+            total = self._weight if settings.min_samples_leaf is None else 0.0
+            size, noise = choose_leaf_size(pilot, total)
+            self._min_leaf, min_alpha = self._min_leaf or size, min_alpha * noise
+        trials = self._trials(
+            () if self._holds_out else folds(settings.n_folds or N_FOLDS), min_alpha, self._min_leaf
+        )
         main = Nesting(self._grown(part, min_alpha), objective)
         if self._holds_out:
             trials = [(main, part.tally(main.tree, objective))]
         if not any(tally[0].any() for _, tally in trials):
             return main.tree
-        tree, self._curve = choose_subtree(main, trials, min_alpha)
+        tree, self._curve = choose_subtree(main, trials)
         return tree
+
+    def _trials(
+        self, folds: Iterable[tuple[Rows, list[Tally]]], min_alpha: float, min_leaf: float
+    ) -> list[Trial]:
+        return [
+            (Nesting(tree, self._objective), tally(tree, self._objective))
+            for rows, tallies in folds
+            for tree, tally in zip(self._grown_together(rows, min_alpha, min_leaf), tallies, strict=True)
+        ]
 
     def _recounted(self, tree: Tree, schema: Schema) -> Tree:
         """Count all the rows, each on its one path. A branch that they leave too thin goes."""
-        objective, tally = self._objective, self._source.everything().tally
-        least = max(least_weight(self._settings.min_samples_leaf, self._weight) - SLACK, 1e-300)
+        objective, tally = self._objective, self._source.count
+        least = max(self._min_leaf - SLACK, 1e-300)
         while True:
             stats = tally(tree, objective)
             trimmed = without_thin_branches(tree, objective.weight(stats), least, schema)
@@ -150,7 +203,7 @@ class TreeLearner:
                 break
             tree = trimmed
         if objective.is_regression:
-            weight, first, second = stats.T[:3]
+            weight, first, second = stats.T
             stats = np.empty((len(stats), 3))
             stats[:, WEIGHT], stats[:, MEAN] = weight, objective.center + first / weight
             stats[:, SQUARES] = np.maximum(second - first**2 / weight, 1e-300)
@@ -159,16 +212,14 @@ class TreeLearner:
     def _importances(self, tree: Tree, schema: Schema) -> dict[str, float]:
         tests = tree.column >= 0
         gain = np.maximum(improvement(tree, self._objective.impurity(tree.counts)), 0)
-        return shares(
-            schema, np.bincount(tree.column[tests], gain[tests], len(schema.columns)).astype(np.float64)
-        )
+        return shares(schema, sums_by(tree.column[tests], gain[tests], len(schema.columns)))
 
     def _final(self, tree: Tree) -> Tree:
         counts, outcome = tree.counts, tree.outcome
         if self._objective.is_regression:
             outcome = np.where(counts[:, SQUARES] > 0, rounded(outcome, MEAN_DIGITS), outcome)
             counts = counts[:, :1]
-        return replace(tree, counts=tidy_counts(counts * self._source.unit), outcome=outcome)
+        return replace(tree, counts=tidy_counts(counts * self._source.scale.unit), outcome=outcome)
 
 
 def _is_default(settings: Settings) -> bool:

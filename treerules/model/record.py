@@ -97,6 +97,7 @@ class Training:
         source: The data file's name, without its folder.
         importances: Each column's share of the model's improvement; they add up to 1.
         curve: From the smallest model to the largest.
+        chosen: The options that the learner settled by validation, where the user set none.
         positive: The class whose rate is the risk, if the user named one.
         cutoff: The rate from which a rule predicts that class, if majority vote does not decide.
     """
@@ -111,3 +112,4 @@ class Training:
     positive: Label | None = None
     cutoff: float | None = None
     assessment: Assessment | None = None
+    chosen: dict[str, object] = field(default_factory=dict)

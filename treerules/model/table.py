@@ -61,12 +61,14 @@ class Dataset:
     Attributes:
         y: The target's float form as float64, never missing.
         weights: How many rows each row stands for, all above zero; None if one each.
+        groups: A number that the rows of one customer, say, share; NaN for a row that has no group.
     """
 
     table: Table
     target: Column
     y: Floats
     weights: Floats | None = None
+    groups: Floats | None = None
 
     @property
     def schema(self) -> Schema:
@@ -81,8 +83,8 @@ class Dataset:
         return float(self.table.n_rows if self.weights is None else self.weights.sum())
 
     def take(self, rows: Ints | Flags) -> "Dataset":
-        weights = None if self.weights is None else self.weights[rows]
-        return Dataset(self.table.take(rows), self.target, self.y[rows], weights)
+        weights, groups = (None if values is None else values[rows] for values in (self.weights, self.groups))
+        return Dataset(self.table.take(rows), self.target, self.y[rows], weights, groups)
 
     def weighted(self, weights: Floats) -> "Dataset":
         """The rows that have some of these new weights."""
@@ -94,3 +96,8 @@ class Dataset:
         width = max(len(self.target.categories), 1)
         cells = groups.astype(np.intp) * width + (self.y.astype(np.intp) if self.target.categories else 0)
         return np.bincount(cells, self.weights, n_groups * width).astype(np.float64).reshape(n_groups, width)
+
+
+def sums_by(groups: Ints, amounts: Floats, n_groups: int = 0) -> Floats:
+    """The total of `amounts` in each group. Groups are numbered from 0."""
+    return np.bincount(groups, amounts, n_groups).astype(np.float64, copy=False)

@@ -7,11 +7,11 @@ import numpy as np
 
 from treerules.learn.lists import Words
 from treerules.learn.objective import Objective
-from treerules.learn.settings import MANY_CATEGORIES, RARE_WEIGHT
 from treerules.learn.shaping import improvement
+from treerules.learn.shrinkage import FEW_CATEGORIES, MANY_CATEGORIES, shrink
 from treerules.model.conditions import Condition, Interval, Members, is_missing, is_present
 from treerules.model.schema import Column, Flags, Floats, Ints
-from treerules.model.table import Dataset
+from treerules.model.table import Dataset, sums_by
 from treerules.model.thresholds import readable
 from treerules.model.tree import Tree
 
@@ -20,6 +20,8 @@ MISSING_BIT = 1 << MISSING_BIN
 # The most conditions in one rule, and the most columns that the search considers.
 MAX_WIDTH = 8
 MAX_COLUMNS = 64
+# A category of this many rows may be large. Targets are alike within this share of their standard deviation.
+_LARGE_CATEGORY, _ALIKE = 20, 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +29,7 @@ class Binning:
     """
     Attributes:
         cuts: For an ordered column, the highest value of each bin but the last.
-        groups: For categories, the bin of each. Of very many, the rare share the last bin with new ones.
+        groups: For categories, the bin of each. Of very many, new ones go with the last bin.
     """
 
     column: Column
@@ -112,29 +114,44 @@ def bin_columns(data: Dataset, grove: Grove) -> dict[int, Binning]:
             tests = (column == position) & (threshold < np.inf)
             cuts = _cuts(np.sort(present), threshold[tests], gain[tests])
         else:
-            groups = _groups(
-                present.astype(np.intp), data.y[~np.isnan(values)], len(described.categories), data.target
-            )
+            groups = _groups(data.take(~np.isnan(values)), position)
         binnings[position] = Binning(described, len(present) < len(values), cuts, groups)
     return binnings
 
 
-def _groups(codes: Ints, y: Floats, n_categories: int, target: Column) -> Ints:
-    """Each category's bin. If there are too few bins, categories with like targets share one."""
-    if n_categories <= MANY_CATEGORIES:
-        return np.arange(n_categories)
-    sizes = np.bincount(codes, minlength=n_categories)
-    common = np.flatnonzero(sizes >= RARE_WEIGHT)
-    if len(common) < MISSING_BIN:
-        ranks = np.arange(len(common))
-    else:
-        # Classes have no order. With uneven numbers, a mixture of two seldom passes for a third.
-        scores = np.sqrt(y + 2) if target.categories else y
-        ranks = np.unique(np.bincount(codes, scores)[common] / sizes[common], return_inverse=True)[1]
-        ranks = ranks * min(MISSING_BIN - 1, ranks.max() + 1) // (ranks.max() + 1)
-    groups = np.full(n_categories, ranks.max(initial=-1) + 1)
-    groups[common] = ranks
-    return groups
+def _groups(data: Dataset, position: int) -> Ints:
+    """Each category's bin. Small categories share one if, once shrunk, their targets are much alike."""
+    codes = data.table.values[position].astype(np.intp)
+    n_categories = len(data.table.columns[position].categories)
+    if n_categories <= FEW_CATEGORIES or not len(codes):
+        return np.arange(n_categories) % MISSING_BIN
+    sums, weights = data.tally(codes, n_categories), data.row_weights
+    sizes = squares = sums.sum(axis=1)
+    if not data.target.categories:
+        y = data.y - np.average(data.y, weights=weights)
+        sums, squares = (
+            sums_by(codes, weights * y, n_categories)[:, None],
+            sums_by(codes, weights * y**2, n_categories),
+        )
+    seen = sizes > 0
+    groups = np.column_stack((sums, sizes, sizes))[seen]
+    shrink(groups, squares[seen], groups.sum(axis=0), groups[0].copy(), n_categories)
+    common = sums.sum(axis=0) / sizes.sum()
+    spread = np.sqrt(max(squares.sum() / sizes.sum() - common @ common, 1e-300))
+    distances = np.zeros(sums.shape)
+    distances[seen] = (groups[:, :-2] / groups[:, -1:] - common) / spread
+    # A large category keeps a bin to itself, since it may matter only beside another column.
+    is_large = sizes >= max(_LARGE_CATEGORY, sizes.sum() / MANY_CATEGORIES / 2 + 1)
+    own = (np.cumsum(is_large) * is_large)[:, None] % (MISSING_BIN // 2 + 1)
+    step = _ALIKE
+    while True:
+        keys = np.column_stack((own, np.rint(distances / step) * ~is_large[:, None]))
+        bins: Ints = np.unique(keys, axis=0, return_inverse=True)[1]
+        if bins.max() < MISSING_BIN:
+            break
+        step *= 1.5
+    ranks = np.argsort(np.argsort(np.bincount(bins, sizes * ~is_large), kind="stable"))
+    return ranks[bins]
 
 
 def _cuts(values: Floats, thresholds: Floats, gain: Floats) -> Floats:

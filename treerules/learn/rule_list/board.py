@@ -15,10 +15,7 @@ from treerules.model.table import Dataset
 # In regression, the target is rounded to this many levels while lists are searched.
 _N_LEVELS = 24
 # Rows of one class are grouped by how far the forest agrees with it.
-_AGREEMENT = (0.25, 0.5, 0.8)
-# A rule's loss is mostly its errors, and this much its impurity. Errors alone cannot tell a clean rule from
-# one that scrapes a majority, so they leave the search with no slope, and its result to chance.
-_IMPURITY = 0.25
+_AGREEMENT = (0.25, 0.5, 0.65, 0.8, 0.9, 0.96)
 
 
 class Board(NamedTuple):
@@ -30,7 +27,7 @@ class Board(NamedTuple):
         losses: Shape (strata, outcomes), for one row.
         support: By stratum, the weight of real rows that one row stands for.
         usable: By column, the mask of the bins that hold rows.
-        impurity: The share of a rule's loss that is its impurity.
+        impurity: The share of a rule's loss that is its Gini impurity, which is the Brier score of its rates.
     """
 
     up_to: Words
@@ -52,7 +49,9 @@ class Evidence:
     share: float
 
 
-def lay_out(parts: Sequence[Evidence], binnings: dict[int, Binning], objective: Objective) -> Board:
+def lay_out(
+    parts: Sequence[Evidence], binnings: dict[int, Binning], objective: Objective, impurity: float
+) -> Board:
     """The first part holds the real rows."""
     levels, losses = (_number_losses if objective.is_regression else _class_losses)(parts, objective)
     _, strata, sizes = np.unique(levels, return_inverse=True, return_counts=True)
@@ -73,7 +72,6 @@ def lay_out(parts: Sequence[Evidence], binnings: dict[int, Binning], objective: 
 
     ordered = np.array([binning.column.kind.is_ordered for binning in binnings.values()], bool)
     usable = [(1 << binning.n_bins) - 1 | binning.has_gaps << MISSING_BIN for binning in binnings.values()]
-    impurity = 0.0 if objective.is_regression else _IMPURITY
     return Board(up_to, starts, mean_losses, support, ordered, np.array(usable, np.uint64), impurity)
 
 
@@ -83,7 +81,7 @@ def _class_losses(parts: Sequence[Evidence], objective: Objective) -> tuple[Ints
     for part in parts:
         labels = part.data.y.astype(np.intp)
         agreement = np.searchsorted(_AGREEMENT, objective.rates(part.votes)[np.arange(len(labels)), labels])
-        levels.append(labels * 8 + (agreement if part is parts[0] else 7))
+        levels.append(labels * 16 + agreement + 8 * (part is not parts[0]))
         losses.append(
             (1 - part.trust) * objective.losses[labels] + part.trust * part.votes @ objective.losses
         )

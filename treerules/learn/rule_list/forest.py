@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from treerules.learn.folds import Observations
 from treerules.learn.growth import Grower
 from treerules.learn.memory import MemoryRows
 from treerules.learn.objective import MEAN, WEIGHT, Objective
@@ -25,13 +26,17 @@ class Forest:
         unseen_votes: For each training row, the vote of the trees that were grown without it.
     """
 
-    def __init__(self, data: Dataset, objective: Objective, rng: np.random.Generator) -> None:
+    def __init__(self, sample: Observations, objective: Objective, rng: np.random.Generator) -> None:
+        data = sample.data
         self._data, self._objective, self._rng = data, objective, rng
         n_rows = data.table.n_rows
-        drawn = rng.random((_N_TREES, n_rows)) < min(_SHARE_A_TREE, _ROWS_A_TREE / n_rows)
+        # A tree has not seen a row only if it has seen none of that row's group.
+        groups, places = np.unique(sample.groups, return_inverse=True)
+        drawn = (rng.random((_N_TREES, len(groups))) < min(_SHARE_A_TREE, _ROWS_A_TREE / n_rows))[:, places]
         drawn[:, 0] |= ~drawn.any(axis=1)
-        settings = Settings(max_depth=_DEPTH, min_samples_leaf=5 if objective.is_regression else None)
-        grower, rows = Grower(data.schema, objective, settings, data.total_weight), MemoryRows.of(data)
+        min_leaf = 5.0 if objective.is_regression else 0.0
+        grower = Grower(data.schema, objective, Settings(max_depth=_DEPTH), data.total_weight, min_leaf)
+        rows = MemoryRows.of(data)
         step = max(int(rows.batch_size / drawn.mean()), 1)
         batches = (
             rows.subsets(drawn[start : start + step] * data.row_weights) for start in range(0, _N_TREES, step)

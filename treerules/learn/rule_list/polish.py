@@ -6,6 +6,7 @@ from operator import and_
 
 import numpy as np
 
+from treerules.learn.criteria import SLACK
 from treerules.learn.objective import MEAN, Objective
 from treerules.learn.rule_list.bins import Binning
 from treerules.model.conditions import Condition, Interval, Members
@@ -17,28 +18,33 @@ from treerules.model.thresholds import readable
 
 Draft = list[list[Condition]]
 
+# Each column is shuffled until about this many rows have been scored.
+_SHUFFLED_ROWS = 20_000
+
 
 class Polisher:
     """Works on a draft: each rule's conditions, one bound each, with `ELSE` left implicit."""
 
     def __init__(
-        self, data: Dataset, objective: Objective, binnings: list[Binning], min_support: float
+        self, data: Dataset, objective: Objective, brier_share: float, min_support: float = 0.0
     ) -> None:
-        self._data, self._objective, self._min_support = data, objective, max(min_support, 1e-300)
-        self._cuts = {binning.column.name: binning.cuts for binning in binnings}
+        """A row's loss is its Brier score by `brier_share`, and for the rest its error."""
+        self._data, self._objective, self._min_support = data, objective, max(min_support - SLACK, 1e-300)
+        self._brier_share = brier_share
         self._weights = data.row_weights
         self._all = np.ones(data.table.n_rows, bool)
         self._passing: dict[Condition, Flags] = {}
 
-    def polished(self, draft: Draft) -> Draft:
-        draft = self._trimmed(draft)
+    def polished(self, draft: Draft, binnings: list[Binning]) -> Draft:
+        cuts = {binning.column.name: binning.cuts for binning in binnings}
+        draft = self.trimmed(draft)
         for position, conditions in enumerate(draft):
             reaching, stakes = self._stakes(draft, position)
             for place, condition in enumerate(conditions):
                 if isinstance(condition, Interval) and not (condition.any_value or condition.no_value):
                     rows = reaching & self._matching(conditions[:place] + conditions[place + 1 :])
-                    conditions[place] = self._refined(condition, rows, stakes)
-        return self._trimmed(draft)
+                    conditions[place] = self._refined(condition, cuts[condition.column], rows, stakes)
+        return self.trimmed(draft)
 
     def stats(self, draft: Draft) -> Floats:
         """The statistics of the rows that each rule decides, `ELSE` last. Squared errors are left at 0."""
@@ -53,13 +59,35 @@ class Polisher:
         stats[:, MEAN] = self._objective.center + sums / np.maximum(counts[:, 0], 1e-300)
         return stats
 
-    def worth(self, draft: Draft) -> dict[str, float]:
-        """For each column, what the list would lose without each of its conditions, added up."""
-        worth: dict[str, float] = {}
-        for position in range(len(draft)):
-            for condition, loss in zip(draft[position], self._losses_without(draft, position), strict=False):
-                worth[condition.column] = worth.get(condition.column, 0) + max(loss, 0)
-        return worth
+    def loss(self, draft: Draft) -> float:
+        """What the list loses on the rows, with each rule's statistics counted from them."""
+        positions = self._positions(draft)
+        return float(self._weights @ self._row_losses(self._stats(positions, len(draft) + 1), positions))
+
+    def shuffling_losses(self, draft: Draft, stats: Floats) -> Floats:
+        """For each column, what rules with these statistics lose more when its values are shuffled."""
+        table, rng = self._data.table, np.random.default_rng(0)
+        rules = [Rule(1, (tuple(conditions),), 0) for conditions in draft]
+        flow, losses = list_flow(rules, table.columns), np.zeros(len(table.columns))
+        unshuffled = self._row_losses(stats, flow.run(table))
+        for _ in range(min(-(-_SHUFFLED_ROWS // table.n_rows), 20)):
+            order = rng.permutation(table.n_rows)
+            for column in np.unique(flow.column):
+                values = (*table.values[:column], table.values[column][order], *table.values[column + 1 :])
+                positions = flow.run(Table(table.columns, values, table.n_rows))
+                losses[column] += self._weights @ (self._row_losses(stats, positions) - unshuffled)
+        return np.maximum(losses, 0)
+
+    def _row_losses(self, stats: Floats, positions: Ints) -> Floats:
+        """What each row loses by the rule at its position."""
+        objective, y = self._objective, self._data.y
+        if objective.is_regression:
+            return objective.row_losses(y, objective.outcome(stats)[positions])
+        rates = objective.rates(stats)
+        brier = objective.class_mass * (1 - 2 * rates + (rates**2).sum(axis=1, keepdims=True))
+        errors = objective.losses.T[objective.outcome(stats).astype(np.intp)]
+        losses: Floats = (errors + self._brier_share * (brier - errors))[positions, y.astype(np.intp)]
+        return losses
 
     def _passes(self, condition: Condition) -> Flags:
         if condition not in self._passing:
@@ -81,11 +109,9 @@ class Polisher:
     def _stakes(self, draft: Draft, position: int) -> tuple[Flags, Floats]:
         """The rows that reach a rule, and what each would lose more by it than by the rules after it."""
         positions = self._positions(draft)
-        outcomes = self._objective.outcome(self._stats(positions, len(draft) + 1))
-        later = outcomes[position + 1 + self._positions(draft[position + 1 :])]
-        losses = [
-            self._objective.row_losses(self._data.y, outcome) for outcome in (outcomes[position], later)
-        ]
+        stats = self._stats(positions, len(draft) + 1)
+        later = position + 1 + self._positions(draft[position + 1 :])
+        losses = [self._row_losses(stats, rules) for rules in (np.full_like(later, position), later)]
         return positions >= position, self._weights * (losses[0] - losses[1])
 
     def _losses_without(self, draft: Draft, position: int) -> list[float]:
@@ -99,7 +125,7 @@ class Polisher:
         thin = self._weights[taken].sum() < self._min_support
         return [*losses, -np.inf if thin else -float(stakes[taken].sum())]
 
-    def _trimmed(self, draft: Draft) -> Draft:
+    def trimmed(self, draft: Draft) -> Draft:
         """Drop, one at a time, the rules and conditions whose absence loses nothing."""
         position, n_unchanged = 0, 0
         while n_unchanged < len(draft):
@@ -116,12 +142,12 @@ class Polisher:
                 continue
             n_unchanged = 0
         if draft and self._objective.weight(self.stats(draft))[-1] < self._min_support:
-            return self._trimmed(draft[:-1])
+            return self.trimmed(draft[:-1])
         return draft
 
-    def _refined(self, condition: Interval, rows: Flags, stakes: Floats) -> Interval:
+    def _refined(self, condition: Interval, cuts: Floats, rows: Flags, stakes: Floats) -> Interval:
         """The best threshold between the cuts on either side, given the rows that it alone decides."""
-        column, cuts = self._data.schema[condition.column], self._cuts[condition.column]
+        column = self._data.schema[condition.column]
         cut = condition.low if condition.has_low else condition.high
         index = int(np.searchsorted(cuts, cut))
         window = np.concatenate(([-np.inf], cuts, [np.inf]))[[index, index + 2]]
