@@ -1,8 +1,9 @@
-"""Ten-fold accuracy and size on the public tables, with default options, beside the peers' recorded figures.
+"""Ten-fold accuracy, AUC, R² and size on the public tables, with default options, beside peers.
 
 python benchmarks/accuracy.py --data FOLDER [--plot docs/accuracy.svg]
 
-FOLDER holds peers.csv and suite/*.parquet, each table with the columns `target` and `fold`.
+FOLDER holds the peers' recorded figures, in peers.csv and ranking.csv, and the tables suite/*.parquet and
+regression/*.parquet, each with the columns `target` and `fold`.
 """
 
 import argparse
@@ -12,7 +13,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from harness import header, row
-from sklearn.metrics import balanced_accuracy_score
+from sklearn.metrics import balanced_accuracy_score, r2_score, roc_auc_score
+from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.tree import DecisionTreeRegressor
 
 import treerules
 
@@ -31,6 +34,11 @@ PEERS = {
     "j48": "J48",
     "jrip": "JRip",
 }
+RANKING_PEERS = {
+    "hist-gradient-boosting": "HistGradientBoosting",
+    "figs-12": "FIGS, 12 splits",
+    "sklearn-tuned-auc": "scikit-learn, tuned",
+}
 
 
 def ten_fold(frame, **options):
@@ -41,14 +49,58 @@ def ten_fold(frame, **options):
             frame[frame["fold"] != fold], "target", ignore="fold", task="classification", **options
         )
         predicted, actual = model.predict(held).astype(str), held["target"].to_numpy().astype(str)
-        results.append((predicted, actual, model.n_rules, model.n_conditions))
-    predicted, actual, n_rules, n_conditions = zip(*results, strict=True)
+        auc = np.nan
+        if len(classes := model.schema.classes) == 2:
+            auc = roc_auc_score(actual == str(classes[1]), model.predict_proba(held)[:, 1])
+        results.append((predicted, actual, auc, model.n_rules, model.n_conditions))
+    predicted, actual, aucs, n_rules, n_conditions = zip(*results, strict=True)
     return {
         "accuracy": np.mean([np.mean(ours == true) for ours, true in zip(predicted, actual, strict=True)]),
         "balanced": balanced_accuracy_score(np.concatenate(actual), np.concatenate(predicted)),
+        "auc": np.mean(aucs),
         "rules": np.mean(n_rules),
         "conditions": np.mean(n_conditions),
     }
+
+
+def our_regression(rows, held):
+    model = treerules.train(rows, "target", task="regression")
+    return r2_score(held["target"], model.predict(held)), model.n_conditions
+
+
+def tuned_regression(rows, held):
+    """scikit-learn on one-hot columns, with `ccp_alpha` by a five-fold search over a thousandfold range."""
+    columns = pd.get_dummies(pd.concat([rows, held]).drop(columns="target"), dtype=float).to_numpy()
+    alphas = rows["target"].var() * np.geomspace(3e-6, 3e-3, 13)
+    tree, folds = DecisionTreeRegressor(random_state=0), KFold(5, shuffle=True, random_state=0)
+    search = GridSearchCV(tree, {"ccp_alpha": alphas}, cv=folds, n_jobs=-1).fit(
+        columns[: len(rows)], rows["target"]
+    )
+    grown = search.best_estimator_.tree_
+    depths = grown.compute_node_depths()[grown.children_left < 0] - 1
+    return r2_score(held["target"], search.predict(columns[len(rows) :])), depths.sum()
+
+
+def print_ranking(ours, folder):
+    peers = pd.read_csv(folder / "ranking.csv")
+    ours = ours[ours["dataset"].isin(peers["dataset"])]
+    results = pd.concat([ours, peers.assign(learner=peers["learner"].map(RANKING_PEERS))])
+    header("Learner", "AUC", "Conditions")
+    for name, each in sorted(results.groupby("learner"), key=lambda pair: -pair[1]["auc"].mean()):
+        size = np.exp(np.log(each["conditions"]).mean())
+        row(name, f"{each['auc'].mean():.4f}", f"{size:.1f}".replace("nan", ""))
+
+
+def print_regression(folder):
+    header("Table", "CART R²", "Conditions", "scikit-learn, tuned", "Conditions")
+    for path in sorted(folder.glob("regression/*.parquet")):
+        frame = pd.read_parquet(path)
+        folds = frame.pop("fold")
+        scores = (
+            np.mean([fit(frame[folds != fold], frame[folds == fold]) for fold in range(10)], axis=0)
+            for fit in (our_regression, tuned_regression)
+        )
+        row(path.stem, *(f"{r2:.4f} | {size:,.0f}" for r2, size in scores))
 
 
 def plot(summary, path):
@@ -98,6 +150,9 @@ def main():
         plot(summary, arguments.plot)
 
     print()
+    print_ranking(pd.DataFrame(ours), arguments.data)
+
+    print()
     header("Table", "Rows", "Rule list", "Conditions", "C5.0 rules", "Conditions")
     for name, frame in tables.items():
         pair = (results.loc[learner, name] for learner in ("treerules rules", "C5.0 rules"))
@@ -111,6 +166,9 @@ def main():
             for algorithm in ("rules", "cart")
         )
         row(name, *(f"{each['balanced']:.2%}" for each in pair))
+
+    print()
+    print_regression(arguments.data)
 
 
 if __name__ == "__main__":
