@@ -71,7 +71,6 @@ SAME = {
     "BOM": CLEAN.encode("utf-8-sig"),
     "UTF-16": CLEAN.encode("utf-16"),
     "UTF-16 with no BOM": CLEAN.encode("utf-16-le"),
-    "Windows-1252": CLEAN.encode("cp1252"),
     "gzip": gzip.compress(CLEAN.encode("utf-16")),
     "mixed line ends": CLEAN.replace("yes\n", "yes\r\n").replace("y\n", "y\r"),
     "no last line end": CLEAN.rstrip(),

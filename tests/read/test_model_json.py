@@ -82,7 +82,7 @@ def _tree_document():
         (lambda file, x, c: file["columns"][0].update(kind="real"), "columns[0].kind must be one of"),
         (lambda file, x, c: file["columns"].append(file["columns"][0]), "two columns of one name"),
         (lambda file, x, c: file.pop("target"), 'lacks "target"'),
-        (lambda file, x, c: file.update(version=2, tree="new"), "Upgrade treerules"),
+        (lambda file, x, c: file.update(version=3, tree="new"), "Upgrade treerules"),
         (lambda file, x, c: file.pop("format"), "not a treerules model"),
     ],
 )

@@ -323,7 +323,7 @@ def test_a_faulty_condition_is_told_what_to_write(condition, advice):
         ('TARGET y integer (0, 1) ELSE y = "1"', "without quotes"),
         ("COLUMN x numbr ELSE y = 1", 'Did you mean "number"?'),
         ("COLUMN x number OTHER AS 1 ELSE y = 1", "does not apply"),
-        ("FORMAT 2\nSOMETHING {new}", "Upgrade treerules"),
+        ("FORMAT 3\nSOMETHING {new}", "Upgrade treerules"),
     ],
 )
 def test_a_faulty_file_is_told_what_to_write(text, advice):

@@ -1,6 +1,7 @@
 import math
 from itertools import product
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -23,6 +24,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTre
 
 from tests.export.running import run_onnx, run_python
 from tests.random_models import as_table
+from treerules import from_sklearn, verify
 from treerules.data.scoring import read_inputs
 from treerules.errors import TreerulesError
 from treerules.export.rule_text import to_rules
@@ -31,7 +33,6 @@ from treerules.model.conditions import Interval
 from treerules.model.flow import positions
 from treerules.model.schema import Kind
 from treerules.read.rule_text import parse_rules
-from treerules.read.scikit import from_sklearn
 
 pytestmark = pytest.mark.filterwarnings("ignore:Found unknown categories", "ignore:Skipping features")
 
@@ -65,10 +66,6 @@ def customers(seed, n_rows=400, *, strangers=False):
 
 def records(frame):
     return frame.astype(object).where(frame.notna(), None).to_dict("records")
-
-
-def reader(frame):
-    return lambda columns, schema: read_inputs(frame, columns, schema=schema)
 
 
 def predictions(model, frame):
@@ -156,7 +153,7 @@ def test_rules_predict_as_the_pipeline_does(name):
     np.testing.assert_allclose(model.probabilities[found], pipeline.predict_proba(rows))
     assert predictions(parse_rules(to_rules(model)), rows) == pipeline.predict(rows).tolist()
 
-    tidy = from_sklearn(pipeline, reader(fresh))
+    tidy = from_sklearn(pipeline, fresh, tidy=True)
     assert predictions(tidy, fresh) == pipeline.predict(fresh).tolist()
 
 
@@ -201,7 +198,7 @@ def test_rules_speak_of_the_original_columns_and_units():
         columns((StandardScaler(), ["age"]), (OneHotEncoder(), ["job"])), DecisionTreeClassifier()
     )
     with collecting_notes() as notes:
-        model = from_sklearn(pipeline.fit(frame, labels), reader(frame), target="id")
+        model = from_sklearn(pipeline.fit(frame, labels), frame, tidy=True, target="id")
     assert [(column.name, column.kind) for column in model.schema.columns] == [
         ("age", Kind.NUMBER),
         ("job", Kind.TEXT),
@@ -217,11 +214,11 @@ def test_tidying_on_few_rows_stays_close_and_loses_no_leaf():
     tree = DecisionTreeClassifier(random_state=0).fit(frame[NUMBERS], labels)
     for n_rows in 0, 1, 5, 50:
         few = customers(2)[0].head(n_rows)
-        model = from_sklearn(tree, reader(few))
+        model = from_sklearn(tree, few, tidy=True)
         assert predictions(model, few) == predictions(from_sklearn(tree), few)
         tests = [test for rule in model.rules for test in rule.alternatives[0]]
         assert all(test.missing or not test.no_value for test in tests)
-    model = from_sklearn(tree, reader(frame))
+    model = from_sklearn(tree, frame, tidy=True)
     cuts = model.tree.threshold[np.isfinite(model.tree.threshold)]
     assert (cuts == cuts.round(2)).all()
 
@@ -231,7 +228,7 @@ def test_float32_data_is_scaled_in_float32():
     x = (rng.integers(0, 500, (600, 1)) / 5).astype(np.float32)
     pipeline = make_pipeline(StandardScaler(), DecisionTreeClassifier()).fit(x, rng.integers(0, 2, 600))
     fresh = (np.arange(1000).reshape(-1, 1) / 10).astype(np.float32)
-    model = from_sklearn(pipeline, reader(fresh))
+    model = from_sklearn(pipeline, fresh)
     assert predictions(model, pd.DataFrame({"x0": fresh[:, 0]})) == pipeline.predict(fresh).tolist()
 
 
@@ -286,9 +283,51 @@ def test_public_tables(public_data):
         )
         pipeline = make_pipeline(preparation, DecisionTreeClassifier(random_state=0))
         pipeline.fit(frame[::2], labels[::2])
-        for model in from_sklearn(pipeline), from_sklearn(pipeline, reader(frame)):
+        for model in from_sklearn(pipeline), from_sklearn(pipeline, frame, tidy=True):
             found = positions(model, read_inputs(frame, model.inputs))
             assert model.outcomes[found].tolist() == pipeline.predict(frame).tolist(), name
+
+
+def test_data_alone_moves_no_threshold():
+    frame, labels = customers(0)
+    tree = DecisionTreeClassifier(random_state=0).fit(frame[NUMBERS], labels)
+    assert from_sklearn(tree, frame).fingerprint == from_sklearn(tree).fingerprint
+    with pytest.raises(TreerulesError, match="needs data"):
+        from_sklearn(tree, tidy=True)
+
+
+def test_dummy_columns_are_booleans():
+    frame, labels = customers(0)
+    dummies = pd.get_dummies(frame[["age", "job"]])
+    tree = DecisionTreeClassifier(max_depth=5, random_state=0).fit(dummies, labels)
+    assert from_sklearn(tree, dummies).schema["job_a"].kind is Kind.BOOLEAN
+    for model in from_sklearn(tree, dummies), from_sklearn(tree):
+        scored = duckdb.from_df(dummies).query("data", model.to_sql()).df()
+        assert scored["prediction"].tolist() == tree.predict(dummies).tolist()
+        assert verify(model, dummies).ok
+
+
+@pytest.mark.skipif(
+    "categorical_features" not in DecisionTreeClassifier().get_params(), reason="needs scikit-learn 1.10"
+)
+@pytest.mark.parametrize("kind", [DecisionTreeClassifier, ExtraTreeClassifier, DecisionTreeRegressor])
+def test_the_trees_own_categories(kind):
+    c = np.array([[0], [1], [2], [3]] * 25)
+    model = from_sklearn(kind(categorical_features=[0]).fit(c, c[:, 0] % 2))
+    assert model.predict(c).tolist() == (c[:, 0] % 2).tolist()
+
+    (frame, labels), names = customers(0), ["region", "income", "job", "grade"]
+    tree = kind(categorical_features=["region", "job", "grade"], random_state=0, max_depth=8)
+    tree.fit(frame[names], labels == "yes")
+    fresh = pd.concat([frame, customers(1, strangers=True)[0]])[names]
+    assert from_sklearn(tree).predict(fresh).tolist() == tree.predict(fresh).tolist()
+
+
+def test_an_import_that_differs_from_the_estimator_is_refused(monkeypatch):
+    tree = DecisionTreeClassifier().fit([[1], [2], [3]], [0, 1, 1])
+    monkeypatch.setattr(tree, "predict", lambda x: DecisionTreeClassifier.predict(tree, x - 0.25))
+    with pytest.raises(TreerulesError, match="it predicts 0, and the rules 1"):
+        from_sklearn(tree)
 
 
 class OwnScaler(StandardScaler):

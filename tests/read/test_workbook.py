@@ -260,7 +260,7 @@ def test_rows_are_added_deleted_and_moved():
         ({}, lambda sheet: sheet.delete_rows(2, 9), "There is no rule"),
         ({}, lambda sheet: setattr(sheet, "title", "Mine"), 'no sheet named "Rules"'),
         ({}, lambda sheet: sheet.parent["Columns"].cell(5, 1, "COLUMN x"), "cell Columns!A"),
-        ({}, lambda sheet: sheet.parent["Columns"].cell(1, 1, "FORMAT 2"), "Upgrade treerules"),
+        ({}, lambda sheet: sheet.parent["Columns"].cell(1, 1, "FORMAT 3"), "Upgrade treerules"),
     ],
 )
 def test_a_faulty_table_is_refused(cells, edit, message):

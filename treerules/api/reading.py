@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import dataclass
 from typing import Any
 
 from treerules.api.model import Model
@@ -10,11 +10,11 @@ from treerules.model.schema import Column, Schema
 from treerules.model.table import Table
 
 
-def load(path: str | os.PathLike[str]) -> Model:
-    """Read a `.json`, `.rules` or `.xlsx` model."""
+def load(path: str | os.PathLike[str], *, encoding: str | None = None) -> Model:
+    """Read a `.json`, `.rules` or `.xlsx` model. `encoding` is that of rule text which is not UTF-8."""
     from treerules.read.files import load
 
-    return Model.of(load(path))
+    return Model.of(load(path, encoding))
 
 
 def parse_rules(text: str) -> Model:
@@ -25,16 +25,30 @@ def parse_rules(text: str) -> Model:
 
 
 def from_sklearn(
-    estimator: Any, data: Any = None, *, target: str | None = None, feature_names: Sequence[str] | None = None
+    estimator: Any,
+    data: Any = None,
+    *,
+    tidy: bool = False,
+    target: str | None = None,
+    feature_names: Sequence[str] | None = None,
 ) -> Model:
-    """A fitted scikit-learn tree, or a pipeline that ends in one. With `data`, thresholds are tidied."""
+    """A fitted scikit-learn tree, or a pipeline that ends in one. `tidy` rounds thresholds on `data`."""
     from treerules.read.scikit import from_sklearn
 
-    rows = None if data is None else partial(_table, data)
-    return Model.of(from_sklearn(estimator, rows, target=target, feature_names=feature_names))
+    rows = None if data is None else _Rows(data)
+    return Model.of(from_sklearn(estimator, rows, tidy=tidy, target=target, feature_names=feature_names))
 
 
-def _table(data: Any, columns: Sequence[Column], schema: Schema) -> Table:
-    from treerules.data.scoring import read_inputs
+@dataclass(frozen=True)
+class _Rows:
+    data: Any
 
-    return read_inputs(data, columns, schema=schema)
+    def read(self, columns: Sequence[Column], schema: Schema) -> Table:
+        from treerules.data.scoring import read_inputs
+
+        return read_inputs(self.data, columns, schema=schema)
+
+    def booleans(self, schema: Schema) -> set[str]:
+        from treerules.data.scoring import boolean_columns
+
+        return boolean_columns(self.data, schema)

@@ -19,7 +19,7 @@ def check(
     """
     from treerules.review.check import check as check_model
 
-    review = check_model(load_model(model), data, options=reading)
+    review = check_model(load_model(model, reading.encoding), data, options=reading)
     if as_json:
         print_json(review.to_dict())
     else:

@@ -62,10 +62,11 @@ def evaluate(
     from treerules.review import evaluate as measuring
 
     refuse_overwriting(output or (), [model, data])
+    loaded = load_model(model, reading.encoding)
     for path in output or ():
-        measuring.check_output(path, force=force)
+        measuring.check_output(path, loaded, force=force)
     result = measuring.evaluate(
-        load_model(model),
+        loaded,
         data,
         target=target,
         weight=weight,

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from treerules.cli.columns import valued
-from treerules.cli.shared import Force, ModelPath, load_model, refuse_overwriting
+from treerules.cli.shared import Encoding, Force, ModelPath, load_model, refuse_overwriting
 
 _OUTPUT = (
     "The file to write: .rules .json .py .sql .onnx .html .xlsx .md .svg or .dot. "
@@ -45,6 +45,7 @@ def export(
         str | None, valued("CLASS", "Of two classes, the one whose rate is the risk.")
     ] = None,
     cutoff: Annotated[float | None, valued("RATE", "Predict that class from this rate of it on.")] = None,
+    encoding: Encoding = None,
     force: Force = False,
 ) -> None:
     """Write a model as rules, JSON, Python, SQL, ONNX, a report, a workbook or a drawing.
@@ -55,7 +56,7 @@ def export(
 
     paths = [path for output in outputs for path in output_paths(output)]
     refuse_overwriting(paths, [model])
-    loaded = load_model(model)
+    loaded = load_model(model, encoding)
     options: dict[str, Any] = {
         "dialect": dialect,
         "table": table,

@@ -4,9 +4,10 @@ import gc
 import io
 import logging
 import os
+import signal
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 
 import typer
@@ -17,9 +18,8 @@ from treerules.feedback import logger, on_command_line
 
 # Each is a function of the same name, in a module of the same name.
 COMMANDS = ("train", "show", "export", "predict", "evaluate", "gains", "verify", "simplify", "check", "diff")
-
-
-_INTERRUPTED = 130
+# A signal's exit status is this, plus its number.
+_SIGNALLED = 128
 
 
 def _print_version(asked: bool) -> None:
@@ -79,13 +79,24 @@ def run(arguments: Sequence[str]) -> int:
         )
         return 2
     except SystemExit as stop:
-        if stop.code == _INTERRUPTED:
-            print("Interrupted. No output was left half-written.", file=sys.stderr)
+        if isinstance(stop.code, int) and stop.code > _SIGNALLED:
+            # After a hang-up there is no terminal to write to.
+            with suppress(OSError):
+                print("Interrupted. No output was left half-written.", file=sys.stderr)
         return stop.code if isinstance(stop.code, int) else 0
     return 0
 
 
+def _stop(number: int, frame: object) -> None:
+    """Leave by an exception, as Ctrl-C does, so that scratch files are removed."""
+    raise SystemExit(_SIGNALLED + number)
+
+
 def main() -> None:
+    for name in ("SIGTERM", "SIGHUP"):
+        # Under nohup, a hang-up stays ignored.
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, _stop)
     # Names come in any script, whatever encoding the system assumes for a pipe.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -37,14 +37,17 @@ def predict(
     from treerules.data.files import find_files
     from treerules.data.writing import SUFFIXES, write_table
     from treerules.export.files import whole_file
+    from treerules.read.sheets import is_model_workbook
     from treerules.review.predict import predicted_tables
 
     path = None if output is None or str(output) == "-" else output
     suffix = path.suffix.lower() if path else ".csv"
     if suffix not in SUFFIXES:
         raise TreerulesError(f"Cannot tell a format from {path}. End its name in {', '.join(SUFFIXES)}.")
-    loaded = load_model(model)
+    loaded = load_model(model, reading.encoding)
     refuse_overwriting([path], [model, *(file.path for file in find_files(data))])
+    if path and is_model_workbook(path):
+        raise TreerulesError(f"{path} is a workbook of rules, which would be lost. Write to another file.")
     tables = predicted_tables(loaded, data, reading, probabilities=probabilities, explain=explain)
     if path is None:
         _print_whole(lambda stream: write_table(tables, stream, suffix, verbatim=verbatim))

@@ -19,14 +19,17 @@ ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A .json, .rule
 _DATA_HELP = "A CSV, TSV, Parquet or Excel file, a quoted pattern, or - for standard input."
 DataPath = Annotated[str, typer.Argument(metavar="DATA", help=_DATA_HELP)]
 OptionalDataPath = Annotated[str | None, typer.Argument(metavar="[DATA]", help=_DATA_HELP)]
+Encoding = Annotated[
+    str | None, typer.Option(metavar="NAME", help="That of a rule file, if it is not UTF-8.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Force = Annotated[bool, typer.Option("--force", help="Overwrite a rule file or workbook that was edited.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace a file that holds people's work.")]
 
 
-def load_model(path: Path) -> "RuleModel":
+def load_model(path: Path, encoding: str | None) -> "RuleModel":
     from treerules.read.files import load
 
-    return load(path)
+    return load(path, encoding)
 
 
 def console() -> "Console":

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from treerules.cli.shared import AsJson, ModelPath, load_model, print_json
+from treerules.cli.shared import AsJson, Encoding, ModelPath, load_model, print_json
 
 if TYPE_CHECKING:
     from treerules.model.core import RuleModel
@@ -16,6 +16,7 @@ def show(
         int | None, typer.Option(min=1, metavar="N", help="Print only the N rules that decide the most rows.")
     ] = None,
     as_json: AsJson = False,
+    encoding: Encoding = None,
 ) -> None:
     """Print a model's rules, each with its support and precision.
 
@@ -23,7 +24,7 @@ def show(
     """
     from treerules.export.listing import model_summary
 
-    loaded = load_model(model)
+    loaded = load_model(model, encoding)
     if as_json:
         print_json(model_summary(loaded, top))
     else:

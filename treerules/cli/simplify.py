@@ -44,8 +44,8 @@ def simplify(
         raise TreerulesError(f"--{'target' if target else 'weight'} names a column of DATA. Give the data.")
     paths = output_paths(output) if output else []
     refuse_overwriting(paths, [model, data])
-    check_outputs(paths, force=force)
-    before = load_model(model)
+    before = load_model(model, reading.encoding)
+    check_outputs(paths, before, force=force)
     progress("Simplifying")
     after = simplify_model(before, keep_counts=data is None and not shortest)
     lines = _summary(before, after, recounting=data is not None)

@@ -50,7 +50,7 @@ def verify(
     files = file or []
     if data is not None and Path(data).suffix.lower() in checking.FILE_SUFFIXES:
         files, data = [data, *files], None
-    loaded = load_model(model)
+    loaded = load_model(model, reading.encoding)
     columns = column_mapping(column or (), loaded.schema.positions)
     result = checking.verify(loaded, data, files=files, db=db, table=table, columns=columns, options=reading)
     if as_json:

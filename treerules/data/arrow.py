@@ -49,6 +49,13 @@ def from_numpy(values: NDArray[Any], present: Flags | None = None) -> pa.Array:
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [validity, data])
 
 
+def owned_buffer(content: bytes) -> pa.Buffer:
+    """A copy that Arrow's threads can free. Freeing Python's own bytes while it exits aborts the process."""
+    buffer = pa.allocate_buffer(len(content))
+    memoryview(buffer).cast("B")[:] = content
+    return buffer
+
+
 def _bits(values: Flags) -> pa.Buffer:
     return pa.py_buffer(np.packbits(values, bitorder="little"))
 

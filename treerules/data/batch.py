@@ -19,12 +19,14 @@ class Batch:
         rows: Each row's number, as a spreadsheet would show it.
         raw: Gives the column at a position of `origin.names`, as the source holds it.
         matrix: The same columns as one array, where the source is one.
+        shown: As `raw`, where the source shows something in cells that are read as missing.
     """
 
     origin: Origin
     rows: RowNumbers
     raw: Callable[[int], Any]
     matrix: NDArray[Any] | None = None
+    shown: Callable[[int], Any] | None = None
     _cells: dict[int, Cells] = field(default_factory=dict)
 
     def __len__(self) -> int:

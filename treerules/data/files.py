@@ -17,7 +17,8 @@ from pathlib import Path
 from typing import IO, Any, TextIO
 
 from treerules.errors import TreerulesError, closest
-from treerules.feedback import note, option
+from treerules.feedback import option
+from treerules.text_encoding import detect_encoding
 
 _SAMPLE_BYTES = 200_000
 _GZIP = b"\x1f\x8b"
@@ -52,28 +53,9 @@ class File:
 
     @cached_property
     def _encoding(self) -> str:
-        # Only bytes outside ASCII tell encodings apart, and the first may come late in a long file.
         with self.binary() as stream:
             blocks = iter(lambda: stream.read(_SAMPLE_BYTES) + stream.readline(_SAMPLE_BYTES), b"")
-            sample = next((block for block in blocks if not block.isascii() or b"\0" in block[:4]), None)
-        if sample is None:
-            return "utf-8"
-        import chardet
-
-        encoding = chardet.detect(
-            sample, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(sample), prefer_superset=True
-        )["encoding"]
-        if encoding is None:
-            raise TreerulesError(
-                f"{self.label} is not a CSV, Parquet or Excel file. If it is text, "
-                f"name its {option('encoding')}."
-            )
-        if not encoding.lower().startswith("utf"):
-            note(
-                f"Read {self.label} as {encoding} text. If letters look wrong, "
-                f"name another {option('encoding')}."
-            )
-        return encoding
+            return detect_encoding(blocks, self.label)
 
     @contextmanager
     def text(self, encoding: str | None) -> Iterator[TextIO]:

@@ -47,6 +47,16 @@ def stream_inputs(
     return (table for _, table in input_batches(data, columns, options, schema, streamed="arrow"))
 
 
+def boolean_columns(data: Any, schema: Schema) -> set[str]:
+    """Those of the schema's columns that the data stores as true and false."""
+    batch = next(open_source(data, DEFAULTS, schema.positions, streamed="arrow")(None))
+    batch = _by_position(batch, schema) if batch.origin.unnamed else batch
+    found = {
+        name: batch.cells(name, schema.positions) for name in schema.positions if name in batch.origin.names
+    }
+    return {name for name, cells in found.items() if isinstance(cells, Stored) and cells.kind is Kind.BOOLEAN}
+
+
 def read_labelled(
     data: Any,
     columns: Sequence[Column],

@@ -5,10 +5,11 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 from treerules.data.batch import Batch, Source, held
+from treerules.data.excel import Sheet
 from treerules.data.files import File, find_files, is_path
 from treerules.data.frames import frame_batch
 from treerules.data.options import DEFAULTS, ReadOptions
-from treerules.data.written import Delimited, Sheet, WrittenTable
+from treerules.data.written import Delimited, WrittenTable
 from treerules.errors import TreerulesError
 from treerules.feedback import option, progress
 

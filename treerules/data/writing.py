@@ -1,9 +1,6 @@
 """Writing a table, batch by batch, as delimited text, Parquet or a workbook."""
 
 from collections.abc import Iterator
-from contextlib import suppress
-from datetime import date, datetime
-from decimal import Decimal
 from itertools import chain
 from typing import IO, Any
 
@@ -15,12 +12,10 @@ from treerules.data.forms import plain_numbers
 from treerules.errors import TreerulesError
 from treerules.feedback import note, option
 from treerules.figures_text import plural
-from treerules.model.schema import value_text
 
 SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx")
 # What a spreadsheet would compute. A sign before a number, a word or nothing at all is harmless.
 _FORMULA = r"(?s)^\s*(=.|[-+@].*(\w\s*[(|!]|[\w)]\s*[*/^&=]\s*[\w(])|[-+@]\W*[\d.]+\s*[-+]\s*\d+\s*$)"
-_SHEET_ROWS, _SHEET_COLUMNS, _CELL_LETTERS = 1_048_576, 16_384, 32_767
 
 
 def write_table(
@@ -32,7 +27,9 @@ def write_table(
     if suffix == ".parquet":
         _write_parquet(tables, schema, stream)
     elif suffix == ".xlsx":
-        _write_workbook(tables, names, stream)
+        from treerules.data.sheet_writer import write_workbook
+
+        write_workbook(tables, names, stream)
     else:
         writer = _DelimitedWriter(stream, "\t" if suffix == ".tsv" else ",", verbatim)
         writer.write([arrow.from_texts([name]) for name in names])
@@ -106,60 +103,3 @@ class _DelimitedWriter:
 def _holds_any(texts: pa.Array, letters: str) -> bool:
     data = arrow.text_bytes(texts)[1].tobytes()
     return any(letter in data for letter in letters.encode())
-
-
-def _write_workbook(tables: Iterator[pa.Table], names: list[str], stream: IO[bytes]) -> None:
-    from tempfile import TemporaryDirectory
-
-    import xlsxwriter
-
-    with (
-        TemporaryDirectory(prefix="treerules-") as scratch,
-        xlsxwriter.Workbook(stream, {"constant_memory": True, "tmpdir": scratch}) as book,
-    ):
-        sheet, heading = book.add_worksheet("predictions"), book.add_format({"bold": True})
-        formats: dict[type, Any] = {
-            date: book.add_format({"num_format": "yyyy-mm-dd"}),
-            datetime: book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"}),
-        }
-        sheet.freeze_panes(1, 0)
-        for position, name in enumerate(names):
-            sheet.set_column(position, position, max(len(name) + 2, 12))
-            sheet.write_string(0, position, name, heading)
-        n_rows = 1
-        for table in tables:
-            if n_rows + len(table) > _SHEET_ROWS or len(names) > _SHEET_COLUMNS:
-                raise TreerulesError("The table is too large for an Excel sheet. Write .csv or .parquet.")
-            for row in zip(*map(_sheet_values, table.columns), strict=True):
-                for position, value in enumerate(row):
-                    _write_cell(sheet, n_rows, position, value, formats)
-                n_rows += 1
-
-
-def _sheet_values(column: Any) -> list[Any]:
-    """A column of text becomes numbers, for sums and filters, if that changes how no cell is written."""
-    values: list[Any] = column.to_pylist()
-    if column.type == arrow.TEXT:
-        with suppress(ValueError):
-            numbers = [None if text is None else float(text) for text in values]
-            pairs = zip(
-                filter(None, values), (number for number in numbers if number is not None), strict=True
-            )
-            if all(text in (str(number), value_text(number)) for text, number in pairs):
-                return numbers
-    return values
-
-
-def _write_cell(sheet: Any, row: int, position: int, value: Any, formats: dict[type, Any]) -> None:
-    if value is None or value != value:
-        return
-    if isinstance(value, bool):
-        sheet.write_boolean(row, position, value)
-    elif isinstance(value, int | float | Decimal) and abs(float(value)) < 1e15:
-        sheet.write_number(row, position, value)
-    elif isinstance(value, date) and value.year > 1900 and not getattr(value, "tzinfo", None):
-        sheet.write_datetime(row, position, value, formats[datetime if isinstance(value, datetime) else date])
-    elif len(text := str(value)) <= _CELL_LETTERS:
-        sheet.write_string(row, position, text)
-    else:
-        raise TreerulesError(f"Row {row + 1} has a text too long for an Excel cell. Write .csv or .parquet.")

@@ -1,4 +1,4 @@
-"""Tables whose cells are written text: delimited files and the sheets of workbooks."""
+"""Tables whose cells are written text: what they share, and delimited files."""
 
 import csv
 import io
@@ -7,8 +7,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import chain, islice
 from typing import Any, TextIO
 
@@ -17,11 +16,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from treerules.data import arrow, forms
+from treerules.data import arrow
 from treerules.data.batch import Batch
 from treerules.data.files import File
 from treerules.data.layout import (
-    MOST_TITLE_ROWS,
     SAMPLE_ROWS,
     Layout,
     Record,
@@ -30,11 +28,11 @@ from treerules.data.layout import (
     totals_cell,
 )
 from treerules.data.options import ReadOptions
-from treerules.data.origin import quoted, some
-from treerules.errors import TreerulesError, suggestion
-from treerules.feedback import note, option
+from treerules.data.origin import quoted
+from treerules.errors import TreerulesError
+from treerules.feedback import option
 from treerules.figures_text import plural
-from treerules.model.schema import Flags, value_text
+from treerules.model.schema import Flags
 
 # Characters of a text file that make one batch.
 BLOCK = 16_000_000
@@ -164,7 +162,7 @@ class Delimited(WrittenTable):
             return None
         try:
             table = pyarrow.csv.read_csv(
-                pa.py_buffer(block.encode()),
+                arrow.owned_buffer(block.encode()),
                 pyarrow.csv.ReadOptions(column_names=names),
                 pyarrow.csv.ParseOptions(
                     delimiter=self._separator, newlines_in_values='"' in block, ignore_empty_lines=False
@@ -206,81 +204,3 @@ def _blank_rows(columns: Sequence[pa.Array], n_rows: int) -> Flags:
             cells = arrow.selected(column, blank)
             blank[blank] = arrow.flags(cells.is_null()) | arrow.flags(pc.utf8_is_space(cells))
     return blank
-
-
-class Sheet(WrittenTable):
-    """One sheet of a workbook, read as the text that a CSV file saved from it would ideally hold."""
-
-    @cached_property
-    def _rows(self) -> list[list[str]]:
-        import python_calamine as calamine
-
-        try:
-            with self.file.binary() as stream:
-                book = calamine.load_workbook(stream)
-            cells = self._sheet(book).to_python(skip_empty_area=False)
-        except calamine.CalamineError as error:
-            raise TreerulesError(
-                f"Cannot read {self.file.label} as a workbook: {error}. Save it again as .xlsx, "
-                "with no password."
-            ) from error
-        rows = [
-            [value_text(cell) if isinstance(cell, float | int | date) else str(cell) for cell in row]
-            for row in cells
-        ]
-        if self.options.decimal == "," or any(
-            re.fullmatch(r"-?[\d.]+,\d+", text) for row in rows for text in row
-        ):
-            # Beside text with decimal commas, the number 1.234 must not pass for 1234.
-            doubtful = re.compile(forms.PATTERNS[forms.Form.POINT_OR_GROUP])
-            for row, texts in zip(cells, rows, strict=True):
-                for position, cell in enumerate(row):
-                    if isinstance(cell, float) and doubtful.fullmatch(texts[position]):
-                        texts[position] += "0"
-        return rows
-
-    def _sheet(self, book: Any) -> Any:
-        names, asked = book.sheet_names, self.options.sheet
-        if not names:
-            raise TreerulesError(f"There is no sheet in {self.file.label}.")
-        read = partial(book.get_sheet_by_name, load_merged_cells=False)
-        if asked is None:
-            shown = [sheet.name for sheet in book.sheets_metadata if str(sheet.visible).endswith(".Visible")]
-            sheet = self._likeliest(map(read, shown or names))
-            if others := [quoted(name) for name in shown if name != sheet.name]:
-                note(
-                    f'Read sheet "{sheet.name}" of {self.file.label}. '
-                    f"{option('sheet')} chooses {some(others)}."
-                )
-            return sheet
-        numbered = {str(number): name for number, name in enumerate(names, 1)}
-        if (
-            name := (numbered | {name.casefold(): name for name in names}).get(str(asked).casefold())
-        ) is None:
-            raise TreerulesError(
-                f'There is no sheet "{asked}" in {self.file.label}. {suggestion(str(asked), names)}'
-            )
-        return read(name)
-
-    def _likeliest(self, sheets: Iterable[Any]) -> Any:
-        """The first sheet that has an expected name near its top, or else the first that has anything."""
-        wanted, fallback = {str(name).casefold() for name in self.expected}, None
-        for sheet in sheets:
-            top = sheet.to_python(nrows=MOST_TITLE_ROWS)
-            if any(
-                wanted & {str(cell).strip().casefold() for cell in row}
-                for row in top
-                if sum(cell != "" for cell in row) > 1
-            ):
-                return sheet
-            if fallback is None or not fallback.height:
-                fallback = sheet
-        return fallback
-
-    @cached_property
-    def layout(self) -> Layout:
-        sample = self._rows[: SAMPLE_ROWS + (self.options.header_row or 0)]
-        return find_layout(self.file.label, sample, self.options, self.expected)
-
-    def _blocks(self) -> Iterator[Batch]:
-        yield self._from_records(self._rows[self.layout.n_above :], self.layout.n_above + 1)

@@ -1,14 +1,14 @@
 """Saving a model: which writer each suffix has, and which files may be replaced."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from treerules.errors import TreerulesError, suggestion
-from treerules.export.checksums import text_is_untouched, workbook_is_untouched
+from treerules.export.checksums import CODE, JSON, ONNX, PAGE, RULE_TEXT, WORKBOOK, Provenance, Seal
 from treerules.export.files import write_files
 from treerules.feedback import option
 from treerules.model.core import RuleModel
@@ -20,14 +20,14 @@ class Format:
     """
     Attributes:
         module: In `treerules.export`. It is imported only when needed, since some take a second.
-        is_untouched: For a file that people edit, whether nobody has.
+        seal: Tells whether a file of this format may be replaced.
         limit: For a file that is read back, the most bytes that its reader takes.
     """
 
     module: str
     writer: str
+    seal: Seal
     options: tuple[str, ...] = ()
-    is_untouched: Callable[[Path], bool] | None = None
     limit: int | None = None
 
     def write(self, model: RuleModel, options: Mapping[str, Any]) -> bytes:
@@ -49,19 +49,19 @@ _ONNX_OPTIONS = ("matrix", "all_columns")
 _REPORT_OPTIONS = ("positive", "title")
 _RISK_OPTIONS = {"positive", "cutoff"}
 FORMATS = {
-    ".rules": Format("rule_text", "to_rules", is_untouched=text_is_untouched, limit=MAX_TEXT_BYTES),
-    ".json": Format("model_json", "to_json", limit=MAX_JSON_BYTES),
-    ".py": Format("python", "to_python"),
-    ".sql": Format("sql", "to_sql", _SQL_OPTIONS),
-    ".onnx": Format("onnx_graph", "to_onnx", _ONNX_OPTIONS),
-    ".html": Format("report", "to_html", _REPORT_OPTIONS),
-    ".xlsx": Format("workbook", "to_workbook", is_untouched=workbook_is_untouched),
-    ".md": Format("report", "to_markdown", _REPORT_OPTIONS),
-    ".svg": Format("report", "to_svg"),
-    ".dot": Format("report", "to_dot"),
+    ".rules": Format("rule_text", "to_rules", RULE_TEXT, limit=MAX_TEXT_BYTES),
+    ".json": Format("model_json", "to_json", JSON, limit=MAX_JSON_BYTES),
+    ".py": Format("python", "to_python", CODE),
+    ".sql": Format("sql", "to_sql", CODE, _SQL_OPTIONS),
+    ".onnx": Format("onnx_graph", "to_onnx", ONNX, _ONNX_OPTIONS),
+    ".html": Format("report", "to_html", PAGE, _REPORT_OPTIONS),
+    ".xlsx": Format("workbook", "to_workbook", WORKBOOK),
+    ".md": Format("report", "to_markdown", PAGE, _REPORT_OPTIONS),
+    ".svg": Format("report", "to_svg", PAGE),
+    ".dot": Format("report", "to_dot", PAGE),
 }
 # With the option `feed`, this is written beside an ONNX graph.
-_FEED = Format("onnx_feed", "to_onnx_feed", _ONNX_OPTIONS)
+_FEED = Format("onnx_feed", "to_onnx_feed", CODE, _ONNX_OPTIONS)
 FOLDER_FILES = ("model.json", "model.rules", "model.py", "model.sql", "model.onnx", "report.html")
 
 
@@ -81,7 +81,7 @@ def save_folder(
 
 def save_all(model: RuleModel, paths: Iterable[Path], *, force: bool = False, **options: Any) -> list[Path]:
     """Write every file or none. Each writer gets its own options; `positive` and `cutoff` apply to all."""
-    formats, given = check_outputs(paths, force=force, **options), _given(options)
+    formats, given = check_outputs(paths, model, force=force, **options), _given(options)
     if given.keys() & _RISK_OPTIONS:
         from treerules.model.risk import with_risk
 
@@ -100,8 +100,14 @@ def output_paths(output: str | os.PathLike[str]) -> list[Path]:
     return folder_paths(output) if is_folder else [Path(output)]
 
 
-def check_outputs(paths: Iterable[Path], *, force: bool = False, **options: Any) -> dict[Path, Format]:
-    """Each file's format. Refuses what saving would, so that a command can stop before its work."""
+def check_outputs(
+    paths: Iterable[Path], model: RuleModel | None = None, *, force: bool = False, **options: Any
+) -> dict[Path, Format]:
+    """Each file's format. Refuses what saving would, so that a command can stop before its work.
+
+    Args:
+        model: The one to be saved, or that it will be made from. None if it is yet to be trained.
+    """
     formats = {path: _format_of(path) for path in paths}
     given = _given(options)
     if given.pop("feed", False):
@@ -113,8 +119,8 @@ def check_outputs(paths: Iterable[Path], *, force: bool = False, **options: Any)
         if not any(name in format.options for format in formats.values()):
             raise _does_not_apply(name)
     for path, format in formats.items():
-        if not force and format.is_untouched and path.is_file():
-            _refuse_if_edited(path, format.is_untouched)
+        if not force and path.is_file():
+            _refuse_to_lose(path, format.seal, model.edited_from if model else None)
     return formats
 
 
@@ -143,13 +149,16 @@ def _does_not_apply(name: str) -> TreerulesError:
     return TreerulesError(f"{typed} applies only to {' and '.join(suffixes)} files. Leave it out.")
 
 
-def _refuse_if_edited(path: Path, is_untouched: Callable[[Path], bool]) -> None:
+def _refuse_to_lose(path: Path, seal: Seal, edited_from: str | None) -> None:
     try:
-        if is_untouched(path):
-            return
+        content = path.read_bytes()
     except OSError as error:
         raise TreerulesError(f"Cannot tell whether {path} was edited: {error.strerror}.") from None
-    raise TreerulesError(
-        f"{path} was edited or written by hand, and would be lost. "
-        f"Write somewhere else, or replace it with {option('force', True)}."
-    )
+    found = seal.provenance(content) if content.strip() else Provenance()
+    if found is None or found.is_changed:
+        cause = "was edited or written by hand, and would be lost"
+    elif found.edited_from not in (None, edited_from):
+        cause = "holds rules that people edited, and these rules do not descend from them"
+    else:
+        return
+    raise TreerulesError(f"{path} {cause}. Write somewhere else, or replace it with {option('force', True)}.")

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from treerules.export.checksums import BLANK, JSON
 from treerules.model.conditions import Condition, Members
 from treerules.model.core import RuleModel
 from treerules.model.notation import FORMAT_VERSION
@@ -27,6 +28,8 @@ def to_json(model: RuleModel) -> str:
         format="treerules",
         version=FORMAT_VERSION,
         fingerprint=model.fingerprint,
+        checksum=BLANK,
+        edited_from=model.edited_from,
         note=model.note,
         target=schema.target,
         columns=schema.columns,
@@ -36,7 +39,7 @@ def to_json(model: RuleModel) -> str:
         training=model.training,
     )
     entries = [f"  {_one_line(key)}: {_laid_out(value)}" for key, value in _plain(stored).items()]
-    return "{\n" + ",\n".join(entries) + "\n}\n"
+    return JSON.applied_to_text("{\n" + ",\n".join(entries) + "\n}\n")
 
 
 def _laid_out(value: object) -> str:

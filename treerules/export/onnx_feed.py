@@ -1,6 +1,7 @@
 """Which inputs an ONNX graph has, and a standalone Python function that builds them from rows."""
 
 from treerules.errors import TreerulesError
+from treerules.export.checksums import CODE, blank_seal
 from treerules.export.python_source import INDENT, bracketed, literal, read_arguments, readers, tuple_literal
 from treerules.export.rendering import render
 from treerules.feedback import option
@@ -34,12 +35,14 @@ def to_onnx_feed(model: RuleModel, *, matrix: bool = False, all_columns: bool = 
         key = "" if matrix else f"{literal(column.name)}: "
         arguments = ["rows", "object" if column.kind is Kind.TEXT else "np.float64", *read_arguments(column)]
         calls.append(bracketed(f"{key}_input(", arguments, "),", INDENT * 2))
-    return render(
+    source = render(
         "python/onnx_feed.py.jinja",
         fingerprint=model.fingerprint,
+        seal=blank_seal(model),
         columns=tuple_literal("COLUMNS: tuple[str, ...] = ", (column.name for column in columns)),
         matrix=matrix and literal(matrix_name(model)),
         calls=calls,
         readers=readers(columns),
         needs_math=any(column.kind.is_ordered for column in columns),
     )
+    return CODE.applied_to_text(source)

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treerules.errors import TreerulesError
+from treerules.export.checksums import ONNX, blank_seal
 from treerules.export.onnx_feed import input_columns, matrix_name
 from treerules.export.onnx_messages import attribute, element_type, pb, tensor, value_info
 from treerules.export.onnx_trees import Ensemble, Feature
@@ -61,7 +62,9 @@ def to_onnx(model: RuleModel, *, matrix: bool = False, all_columns: bool = False
     outputs = _outputs(graph, model, _run(graph, ensemble, features), np.argsort(places))
 
     metadata = {"fingerprint": model.fingerprint, "rules": to_rules(model), "schema": _schema_json(model)}
-    return pb.ModelProto(
+    # The checksum comes last, and so stands at the very end of the file.
+    metadata["checksum"] = blank_seal(model)
+    proto = pb.ModelProto(
         graph=pb.GraphProto(
             name="treerules", node=graph.nodes, input=inputs, output=outputs, initializer=graph.constants
         ),
@@ -72,6 +75,9 @@ def to_onnx(model: RuleModel, *, matrix: bool = False, all_columns: bool = False
         producer_name="treerules",
         metadata_props=[pb.StringStringEntryProto(key=key, value=value) for key, value in metadata.items()],
     )
+    sealed = ONNX.applied(proto.SerializeToString(deterministic=True))
+    proto.metadata_props[-1].value = sealed[-len(metadata["checksum"]) :].decode()
+    return proto
 
 
 class _Graph:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from unicodedata import is_normalized
 
 from treerules.model.conditions import Alternative, Condition, Interval, Members
 from treerules.model.core import RuleModel
@@ -89,7 +90,7 @@ class Phrases:
             return literal_text(column.decode(float(value)))
         if isinstance(value, str) and value not in column.codes:
             meant = self._spelling.meant(column.name, value, column.categories)
-            if meant is not None or not self._spelling.searched(column.name, value):
+            if meant or not is_normalized("NFC", value) or not self._spelling.searched(column.name, value):
                 return f"NEW {literal_text(value)}"
         return literal_text(value)
 

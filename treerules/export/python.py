@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from treerules.export.checksums import CODE, blank_seal
 from treerules.export.python_logic import Logic
 from treerules.export.python_source import (
     INDENT,
@@ -30,9 +31,10 @@ def to_python(model: RuleModel) -> str:
     is_classifier = not model.schema.is_regression
     has_nan = is_classifier and np.isnan(model.probabilities).any()
     classes = f"CLASSES: tuple[{_TYPES[model.schema.target.kind]}, ...] = "
-    return render(
+    source = render(
         "python/model.py.jinja",
         fingerprint=model.fingerprint,
+        seal=blank_seal(model),
         target=literal(model.schema.target.name),
         columns=tuple_literal("COLUMNS: tuple[str, ...] = ", (column.name for column in model.inputs)),
         classes=is_classifier and tuple_literal(classes, model.schema.classes),
@@ -45,6 +47,7 @@ def to_python(model: RuleModel) -> str:
         readers=readers(model.inputs),
         needs_math=has_nan or any(column.kind.is_ordered for column in model.inputs),
     )
+    return CODE.applied_to_text(source)
 
 
 def _read(logic: Logic, column: Column) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from treerules.export.checksums import BLANK, sealed_text
+from treerules.export.checksums import BLANK, RULE_TEXT
 from treerules.export.phrases import Phrases
 from treerules.export.rendering import render
 from treerules.model.core import RuleModel
@@ -22,19 +22,22 @@ def to_rules(model: RuleModel) -> str:
         remark=REMARK,
         legend=_legend(phrases),
         note=comment_lines(model.note),
-        stamp=stamp(model),
-        checksum=BLANK,
+        stamp=stamp(model, BLANK),
         declarations=declarations(phrases),
         rules=[
             [*comment_lines(rule.note), *rule_lines(phrases, rule, phrases.counts(rule))]
             for rule in model.rules
         ],
     )
-    return sealed_text(text)
+    return RULE_TEXT.applied_to_text(text)
 
 
-def stamp(model: RuleModel) -> str:
-    return f'FORMAT {FORMAT_VERSION}  FINGERPRINT "{model.fingerprint}"'
+def stamp(model: RuleModel, checksum: str | None = None) -> str:
+    """The header's first line."""
+    settings = {"FINGERPRINT": model.fingerprint, "CHECKSUM": checksum, "EDITED FROM": model.edited_from}
+    return f"FORMAT {FORMAT_VERSION}" + "".join(
+        f'  {name} "{text}"' for name, text in settings.items() if text
+    )
 
 
 def _legend(phrases: Phrases) -> list[str]:

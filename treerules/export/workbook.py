@@ -9,7 +9,7 @@ from typing import Any
 import xlsxwriter
 
 from treerules.errors import TreerulesError
-from treerules.export.checksums import BLANK, sealed_workbook
+from treerules.export.checksums import WORKBOOK, blank_seal
 from treerules.export.phrases import Phrases
 from treerules.export.rendering import render
 from treerules.export.rule_text import comment_lines, declarations, stamp
@@ -127,9 +127,9 @@ def to_workbook(model: RuleModel) -> bytes:
     with xlsxwriter.Workbook(output, {"in_memory": True}) as book:
         # A fixed date keeps the bytes the same from one export to the next.
         book.set_properties({"created": datetime(2000, 1, 1)})
-        book.set_custom_property("treerules checksum", BLANK, "text")
+        book.set_custom_property("treerules", blank_seal(model), "text")
         _Writer(book, model).write()
-    return sealed_workbook(output.getvalue())
+    return WORKBOOK.applied(output.getvalue())
 
 
 class _Writer:

@@ -48,7 +48,9 @@ def choose_subtree(main: Nesting, trials: Sequence[Trial]) -> tuple[Tree, tuple[
     parent_rows = _PARENT_ROWS + _NOISY_PARENT_ROWS * _noise(by_class.sum(axis=1)) ** 2
     errors = _squared_errors(trials, middles, parent_rows).sum(axis=1)
     best, gain, noise = errors.min(), errors[-1] - errors.min(), _noise(errors)
-    costs = errors + best * n_leaves * (_LEAF_PRICE + _NOISY_LEAF_PRICE * min(2 * noise, 1) ** 2)
+    # Means go on gaining by small steps for longer than rates do, so their price rises later.
+    noisiness = min(2 * noise, 1) ** (6 if objective.is_regression else 2)
+    costs = errors + best * n_leaves * (_LEAF_PRICE + _NOISY_LEAF_PRICE * noisiness)
     chosen = len(alphas) - 1
     if gain > min(_CHANCE_ROWS / weight, 0.1) * best:
         costs[~_keeps_clear_classes(by_class, by_class.min(axis=0), by_class[-1])] += errors[-1]

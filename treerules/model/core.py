@@ -31,6 +31,8 @@ class RuleModel:
         stale_counts: By rule number, counts that were made before the rules were edited. The rules
             themselves then have none, so that nothing can pass these off as current.
         note: A reviewer's remark on the whole model.
+        edited_from: If people edited the logic, the fingerprint that it first had.
+        doubts: Where an older file that it was read from can be meant in two ways.
     """
 
     schema: Schema
@@ -38,6 +40,8 @@ class RuleModel:
     training: Training | None = None
     stale_counts: Mapping[int, tuple[float, ...]] = field(default_factory=dict)
     note: str = ""
+    edited_from: str | None = None
+    doubts: tuple[str, ...] = ()
 
     @property
     def tree(self) -> Tree | None:
@@ -174,7 +178,7 @@ class RuleModel:
         """The same rules as a list, with one row of new `counts` each."""
         rows = counts.tolist()
         rules = tuple(replace(rule, counts=tuple(row)) for rule, row in zip(self.rules, rows, strict=True))
-        return RuleModel(self.schema, rules, self.training, note=self.note)
+        return replace(self, logic=rules, stale_counts={})
 
 
 def _label_kind(label: Outcome) -> Kind:

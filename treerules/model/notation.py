@@ -8,7 +8,10 @@ from unicodedata import normalize
 from treerules.errors import closest
 from treerules.model.schema import Value, value_text
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+READABLE_VERSIONS = (1, 2)
+# What rules descend from if they were typed from nothing, and so name no fingerprint.
+_TYPED = "typed"
 MAX_RULE_NUMBER = 2**31 - 1
 
 # Every other keyword is one only where a name cannot stand, so `target` and `rule` are plain names.
@@ -29,6 +32,13 @@ _FOLDS = {
 }
 _NEEDS_ESCAPE = re.compile(r'[\\"“”„＂]')
 _NEEDS_ESCAPE_IN_NAME = re.compile(r"\\|｀")
+
+
+def descent(fingerprint: object) -> str:
+    """What edited rules descend from, given what their file says that they were before."""
+    return (
+        fingerprint if isinstance(fingerprint, str) and re.fullmatch("[0-9a-f]{12}", fingerprint) else _TYPED
+    )
 
 
 def folded(text: str) -> str:

@@ -54,6 +54,8 @@ class StoredModel:
     format: Literal["treerules"]
     version: int
     fingerprint: str
+    checksum: str = ""
+    edited_from: str | None = None
     note: str = ""
     target: Column
     columns: tuple[Column, ...]

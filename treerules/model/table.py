@@ -1,11 +1,13 @@
 """Rows in the form that models and learners work on."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from treerules.model.schema import Column, Flags, Floats, Ints, Schema
+from treerules.model.codes import coded_values
+from treerules.model.schema import Column, Flags, Floats, Ints, Schema, Value
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +43,22 @@ class Table:
             for position, column in zip(positions, columns, strict=True)
         )
         return Table(tuple(columns), values, self.n_rows)
+
+
+def table_of_rows(columns: tuple[Column, ...], rows: Sequence[Mapping[str, Value | None]]) -> Table:
+    """A table of rows whose values already have their columns' types."""
+    return Table(
+        columns, tuple(_encoded(column, [row[column.name] for row in rows]) for column in columns), len(rows)
+    )
+
+
+def _encoded(column: Column, values: Sequence[Value | None]) -> Floats:
+    floats = np.array(
+        [math.nan if value is None or value == "" else column.encode(value) for value in values]
+    )
+    codes = {*coded_values(column).values()}
+    compared = floats.tolist() if column.kind.is_ordered else values
+    return np.where([value in codes for value in compared], math.nan, floats)
 
 
 def recode(source: Column, values: Floats, column: Column) -> Floats:

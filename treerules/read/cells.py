@@ -1,9 +1,10 @@
 """One cell of a decision table to syntax, whatever a spreadsheet program made of what was typed."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
 from functools import lru_cache
+from itertools import tee
 
 from python_calamine import CellError
 
@@ -11,6 +12,7 @@ from treerules.errors import TreerulesError
 from treerules.feedback import note
 from treerules.model.notation import Spelling, folded, literal_text, name_text
 from treerules.model.schema import Column, Kind, Label, value_text
+from treerules.read.language.header import Header
 from treerules.read.language.parser import lexer, parse
 from treerules.read.language.syntax import Node, Source, Token
 from treerules.read.sheets import Formula
@@ -21,6 +23,7 @@ _QUOTED = re.compile(r"""(?i:new\s+)?["“”'‘]""")
 _SYNTAX = frozenset(
     {"NOT", "IN", "IS", "MISSING", "_AND", "_OR", "LPAR", "RPAR", "COMMA", "EQUALS", "COMPARE"}
 )
+_LOOSE_NOT = re.compile(r"NOT VALUE( COMMA VALUE)* _(OR|AND) VALUE(?! COMPARE)")
 _CAPITAL_KEYWORD = re.compile(r"NOT\b|(IS|IN) ")
 # Text without quotes runs to a comma, a parenthesis that it did not open, or one of these words.
 _BARE = r"(?:(?!\s++{}\s)(?:[^,()\s]|\([^,()]*+\)|\s++))++"
@@ -39,9 +42,7 @@ def cell_text(value: object, place: str) -> str:
     return (value_text(value) if isinstance(value, int | float | date) else str(value)).strip()
 
 
-def condition_cell(
-    value: object, column: Column, place: str, spelling: Spelling
-) -> tuple[Source, Node | None]:
+def condition_cell(value: object, column: Column, place: str, header: Header) -> tuple[Source, Node | None]:
     """What the cell asks of `column`, if anything."""
     text = cell_text(value, place) if isinstance(value, str) else _converted(value, column, place)
     source = Source(place, text, is_cell=True)
@@ -51,14 +52,30 @@ def condition_cell(
         note(f"{place} holds no comparison, so it asks for {name_text(column.name)} = {text} exactly.")
     source.subject = Token("NAME", name_text(column.name), 0, source)
     if column.kind is Kind.TEXT:
-        return source, parse(source, "cell", _text_tokens(source, column, spelling))
+        return source, _parsed(source, _text_tokens(source, column, header.spelling), header)
     if comma := re.search(r"\d,\d" if column.kind.is_ordered else r"\d,\d{3}\b", source.plain):
         raise source.error(
             comma.start() + 1,
             "Write numbers with a decimal point and no thousands separator, as in 1200.5. "
             "In a list, put a space after each comma.",
         )
-    return source, parse(source, "cell", _uncommented(source))
+    return source, _parsed(source, _uncommented(source), header)
+
+
+def _parsed(source: Source, tokens: Iterable[Token], header: Header) -> Node:
+    """A cell's condition. In `NOT a OR b`, people may mean the NOT to reach over both."""
+    fed, noted = tee(tokens)
+    node: Node = parse(source, "cell", fed)
+    kinds = " ".join("NOT" if token.text in ("!=", "<>", "≠") else token.type for token in noted)
+    if _LOOSE_NOT.search(kinds):
+        header.doubts.add(
+            source.error(
+                0,
+                "It is not clear how much of this is negated. "
+                "For none of several values, write NOT (a, b). For a alone, write NOT a.",
+            )
+        )
+    return node
 
 
 def outcome_cell(value: object, target: Column, place: str) -> Token:

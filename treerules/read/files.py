@@ -1,17 +1,27 @@
 """A model from a file, by its suffix."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from treerules.errors import TreerulesError
 from treerules.feedback import note
 from treerules.model.core import RuleModel
 from treerules.model.limits import MAX_JSON_BYTES, MAX_TEXT_BYTES, MAX_WORKBOOK_BYTES, too_large
+from treerules.text_encoding import detect_encoding
+
+_MOST_NOTED = 3
 
 
-def load(path: str | os.PathLike[str]) -> RuleModel:
+def load(path: str | os.PathLike[str], encoding: str | None = None) -> RuleModel:
     """Read a `.json`, `.rules` or `.xlsx` model. A `.txt` file is rule text, as Word saves it."""
-    path = Path(path)
+    model = _read(Path(path), encoding)
+    for doubt in model.doubts[:_MOST_NOTED]:
+        note(doubt)
+    return model
+
+
+def _read(path: Path, encoding: str | None) -> RuleModel:
     suffix = path.suffix.lower()
     if suffix == ".json":
         from treerules.read.model_json import from_json
@@ -24,7 +34,7 @@ def load(path: str | os.PathLike[str]) -> RuleModel:
     if suffix in (".rules", ".txt"):
         from treerules.read.rule_text import parse_rules
 
-        return parse_rules(_decoded(_content(path, MAX_TEXT_BYTES), path), str(path))
+        return parse_rules(_decoded(_content(path, MAX_TEXT_BYTES), path, encoding), str(path))
     if (path / "model.json").is_file():
         raise TreerulesError(f"{path} is a folder. Name a model in it, such as {path / 'model.json'}.")
     raise TreerulesError(f"{path} is not a model file. Give a .json, .rules or .xlsx file.")
@@ -43,20 +53,15 @@ def _content(path: Path, limit: int) -> bytes:
     return content
 
 
-def _decoded(content: bytes, path: Path) -> str:
-    # Loading the detector would take a third of the time that `show` has.
-    if content.isascii() and b"\0" not in content:
-        return content.decode()
-    import chardet
-
-    found = chardet.detect(
-        content, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(content), prefer_superset=True
-    )
-    encoding = found["encoding"] or "utf-8"
+def _decoded(content: bytes, path: Path, encoding: str | None) -> str:
+    """A command's `encoding` may be meant for its data, so a rule file that is UTF-8 is read as that."""
+    with suppress(UnicodeError):
+        if b"\0" not in content:
+            return content.decode("utf-8-sig")
+    encoding = encoding or detect_encoding([content], str(path))
     try:
-        text = content.decode(encoding)
-    except UnicodeError:
-        raise TreerulesError(f"{path} is not text. Save the rules as plain text in UTF-8.") from None
-    if not encoding.lower().startswith("utf"):
-        note(f"Read {path} as {encoding}. If its names or values look wrong, save it as UTF-8.")
-    return text
+        return content.decode(encoding)
+    except (UnicodeError, LookupError):
+        raise TreerulesError(
+            f"{path} is not {encoding} text. Save the rules as plain text in UTF-8."
+        ) from None

@@ -12,7 +12,7 @@ from treerules.errors import TreerulesError
 from treerules.model.conditions import Condition, Interval, Members
 from treerules.model.core import RuleModel
 from treerules.model.limits import MAX_COUNTS, MAX_TREE_CONDITIONS
-from treerules.model.notation import FORMAT_VERSION, MAX_RULE_NUMBER
+from treerules.model.notation import FORMAT_VERSION, MAX_RULE_NUMBER, READABLE_VERSIONS, descent
 from treerules.model.rule import Rule
 from treerules.model.schema import Column, Kind, Outcome, Schema
 from treerules.model.stored import Bound, StoredCondition, StoredModel, StoredNode, StoredRule
@@ -34,10 +34,10 @@ def from_json(content: str | bytes, source: str = "the model") -> RuleModel:
         raise TreerulesError(f"{source} is not JSON, or is cut short ({problem}). {_REMEDY}") from None
     if not isinstance(document, dict) or document.get("format") != "treerules":
         raise TreerulesError(f"{source} is JSON, but not a treerules model. Make one with `treerules train`.")
-    if isinstance(version := document.get("version"), int | float) and version != FORMAT_VERSION:
+    if isinstance(version := document.get("version"), int | float) and version not in READABLE_VERSIONS:
         raise TreerulesError(
             f"{source} has format version {version}, and this "
-            f"treerules reads version {FORMAT_VERSION}. Upgrade treerules to read a newer file."
+            f"treerules reads up to {FORMAT_VERSION}. Upgrade treerules to read a newer file."
         )
     try:
         return _model(builder(StoredModel)(document))
@@ -57,7 +57,9 @@ def _model(stored: StoredModel) -> RuleModel:
     stale = at("stale_counts", partial(_stale_counts, schema), stored.stale_counts)
     if stored.training and stored.training.positive is not None:
         at("training.positive", partial(_class_position, schema), stored.training.positive)
-    model = RuleModel(schema, logic, stored.training, stale, stored.note)
+    model = RuleModel(
+        schema, logic, stored.training, stale, stored.note, stored.edited_from and descent(stored.edited_from)
+    )
     require(model.fingerprint == stored.fingerprint, "does not match its own fingerprint, so it was changed")
     return model
 

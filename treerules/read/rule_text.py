@@ -8,7 +8,7 @@ from treerules.errors import TreerulesError
 from treerules.model.conditions import Alternative
 from treerules.model.core import RuleModel
 from treerules.model.limits import MAX_TEXT_BYTES, too_large
-from treerules.model.notation import FORMAT_VERSION, REMARK, Spelling
+from treerules.model.notation import FORMAT_VERSION, READABLE_VERSIONS, REMARK, Spelling
 from treerules.model.schema import Schema
 from treerules.read.collector import without_collection
 from treerules.read.language.assembly import assemble, joined
@@ -39,10 +39,10 @@ def parse_rules(text: str, source: str = "rules") -> RuleModel:
 
 def parse_statements(source: Source) -> list[Statement]:
     # A newer format may have syntax that this one lacks, so its number is looked at first.
-    if (version := _VERSION.search(source.plain)) and version[1] != str(FORMAT_VERSION):
+    if (version := _VERSION.search(source.plain)) and version[1] not in map(str, READABLE_VERSIONS):
         raise source.error(
             version.start(1),
-            f"This is format version {version[1][:20]}, and this treerules reads version {FORMAT_VERSION}. "
+            f"This is format version {version[1][:20]}, and this treerules reads up to {FORMAT_VERSION}. "
             "Upgrade treerules to read a newer file.",
         )
     statements: list[Statement] = parse(source, "file")

@@ -16,7 +16,8 @@ from treerules.read.language.literals import name_of, value_of
 from treerules.read.language.parser import group, lexer, parse
 from treerules.read.language.syntax import Draft, Node, Source, Test, Token
 from treerules.read.rule_text import parse_statements
-from treerules.read.sheets import Formula, Sheet, cell_name, read_sheets
+from treerules.read.sheets import Formula, Sheet, read_sheets
+from treerules.read.workbook_doubts import find_doubts
 
 _OUTCOME = "outcome"
 
@@ -24,7 +25,7 @@ _OUTCOME = "outcome"
 @without_collection()
 def from_workbook(content: bytes, source: str = "the workbook") -> RuleModel:
     """The model that the bytes of an `.xlsx` file hold. Errors call it `source`."""
-    rules, columns = read_sheets(content, source, (RULES_SHEET, HEADER_SHEET))
+    rules, columns, *others = read_sheets(content, source)
     lines = _Lines(source, columns)
     statements = parse_statements(lines)
     for statement in statements:
@@ -34,19 +35,17 @@ def from_workbook(content: bytes, source: str = "the workbook") -> RuleModel:
     if header.target is None:
         raise lines.error(0, "The TARGET line is gone. Copy this sheet from a fresh export.")
     table = _Table(source, rules, header, header.target)
+    for doubt in find_doubts(source, rules, table.top, table.logic_columns, header.target, columns, others):
+        header.doubts.add(doubt)
     remarks = joined(comment.text[1:].removeprefix(" ") for comment in lines.comments)
     return assemble(header, table.read(), table.nodes, remarks)
-
-
-def _place(source: str, sheet: Sheet, row: int, column: int) -> str:
-    return f"{source}, cell {sheet.name}!{cell_name(row, column)}"
 
 
 class _Lines(Source):
     """A rule file's header, with one line in each row of a sheet's first column."""
 
     def __init__(self, source: str, sheet: Sheet) -> None:
-        self._places = [_place(source, sheet, row, 0) for row in sheet.rows] or [_place(source, sheet, 0, 0)]
+        self._places = [sheet.place(source, row, 0) for row in sheet.rows] or [sheet.place(source, 0, 0)]
         cells = zip(self._places, sheet.rows.values(), strict=False)
         super().__init__(
             source, "\n".join(" ".join(cell_text(row.get(0, ""), at).splitlines()) for at, row in cells)
@@ -75,11 +74,16 @@ class _Table:
         self._outcomes: dict[tuple[type, object], Token] = {}
         self._features: dict[int, Column] = {}
         self._special: dict[str, int] = {}
-        self._top = self._heading_row()
+        self.top = self._heading_row()
         self._read_headings()
 
+    @property
+    def logic_columns(self) -> dict[int, Column | None]:
+        """What each column that bears on a decision is about. That of the rules' numbers has None."""
+        return {self._special[RULE]: None, **self._features, self._special[_OUTCOME]: self.target}
+
     def _at(self, row: int, column: int) -> str:
-        return _place(self.source, self.sheet, row, column)
+        return self.sheet.place(self.source, row, column)
 
     def _heading_row(self) -> int:
         """People put a title above a table."""
@@ -89,11 +93,11 @@ class _Table:
         raise TreerulesError(f'{self._at(0, 0)}: The headings are gone. The first should be "{RULE}".')
 
     def _read_headings(self) -> None:
-        headings = self.sheet.rows[self._top]
+        headings = self.sheet.rows[self.top]
         filled = {
             column: row
             for row, cells in reversed(self.sheet.rows.items())
-            if row > self._top
+            if row > self.top
             for column in cells
         }
         for column in sorted(filled.keys() | headings.keys()):
@@ -102,7 +106,7 @@ class _Table:
                     f"{self._at(filled[column], column)}: This cell has no heading above it. "
                     "Move or clear it."
                 )
-            place = self._at(self._top, column)
+            place = self._at(self.top, column)
             meaning = self._meaning(cell_text(headings[column], place), place, column in filled)
             if isinstance(meaning, Column):
                 self._features[column] = meaning
@@ -111,11 +115,12 @@ class _Table:
         for needed, heading in ((RULE, RULE), (_OUTCOME, self.target.name)):
             if needed not in self._special:
                 raise TreerulesError(
-                    f'{self._at(self._top, 0)}: No column has the heading "{heading}". Put it back.'
+                    f'{self._at(self.top, 0)}: No column has the heading "{heading}". Put it back.'
                 )
         for (first_row, first_column), (last_row, last_column) in self.sheet.merged:
-            logic = (*self._features, self._special[RULE], self._special[_OUTCOME])
-            if last_row > self._top and any(first_column <= column <= last_column for column in logic):
+            if last_row > self.top and any(
+                first_column <= column <= last_column for column in self.logic_columns
+            ):
                 raise TreerulesError(
                     f"{self._at(first_row, first_column)}: These cells are merged, "
                     "so only the first holds a value. "
@@ -149,7 +154,7 @@ class _Table:
         drafts: list[Draft] = []
         notes: list[str] = []
         for position, cells in self.sheet.rows.items():
-            if position <= self._top:
+            if position <= self.top:
                 continue
             remark = cells.get(self._special.get(NOTES, -1), "")
             notes.append(
@@ -169,7 +174,7 @@ class _Table:
                         Source(place, cell_text(cells[column], place), is_cell=True), "counts"
                     )
         if not drafts:
-            raise TreerulesError(f"{self._at(self._top + 1, 0)}: There is no rule. Add a row.")
+            raise TreerulesError(f"{self._at(self.top + 1, 0)}: There is no rule. Add a row.")
         drafts[-1].notes += filter(None, notes)
         return drafts
 
@@ -192,9 +197,7 @@ class _Table:
         key = (column, type(value), str(value))
         if key not in self._tests:
             feature = self._features[column]
-            source, self._tests[key] = condition_cell(
-                value, feature, self._at(row, column), self.header.spelling
-            )
+            source, self._tests[key] = condition_cell(value, feature, self._at(row, column), self.header)
             for node in source.nodes.values():
                 if isinstance(node, Test) and name_of(node.name) != feature.name:
                     raise node.name.error(
@@ -229,7 +232,7 @@ class _Table:
         else:
             target = Token("NAME", name_text(self.target.name), 0, row.start.source)
             drafts.append(draft := Draft(row.start, row.number, [], target, row.outcome, None))
-        if position in self.sheet.hidden:
+        if position in self.sheet.markup.hidden_rows:
             note(f"Row {position + 1} of {self.source} is hidden, and still counts. Delete it to remove it.")
         if row.is_else and row.tests:
             raise row.start.error("ELSE takes every row that is left, so it has no conditions. Clear them.")

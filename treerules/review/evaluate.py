@@ -63,7 +63,7 @@ class Evaluation:
     def save(self, path: str | PathLike[str], *, force: bool = False) -> None:
         """Write a report on this data (.html, .md), or the recounted rules (.rules, .json, .xlsx)."""
         path = Path(path)
-        check_output(path, force=force)
+        check_output(path, self.model, force=force)
         if write := _REPORTS.get(path.suffix.lower()):
             text = write(self.model, positive=self.positive, assessment=self.assessment)
             write_files({path: text.encode()})
@@ -120,14 +120,14 @@ def _rule_dict(row: RuleRow, findings: Findings) -> dict[str, object]:
     }
 
 
-def check_output(path: Path, *, force: bool = False) -> None:
+def check_output(path: Path, model: RuleModel, *, force: bool = False) -> None:
     """Refuse what `Evaluation.save` would refuse."""
     if path.suffix.lower() not in (*_REPORTS, *_MODELS):
         raise TreerulesError(
             f"Cannot tell what to write to {path}. End its name with {' or '.join(_REPORTS)} for a report "
             f"on this data, or with {', '.join(_MODELS)} for the recounted rules."
         )
-    check_outputs([path], force=force)
+    check_outputs([path], model, force=force)
 
 
 def evaluate(

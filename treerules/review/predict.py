@@ -72,14 +72,14 @@ def _spread(by_rule: pa.Array, deciding: Ints) -> pa.Array:
 
 def _columns(batch: Batch, first: Origin) -> list[Any]:
     """The batch's columns, in the order of the first file's."""
-    own = batch.origin
+    own, column = batch.origin, batch.shown or batch.raw
     if own.names == first.names:
-        return [batch.raw(position) for position in range(len(own.names))]
+        return [column(position) for position in range(len(own.names))]
     if len(own.names) != len(first.names):
         raise TreerulesError(
             f"{own.label} and {first.label} have different columns. Predict them one by one."
         )
-    return [batch.raw(own.position(name, first.names)) for name in first.names]
+    return [column(own.position(name, first.names)) for name in first.names]
 
 
 class Reasons:

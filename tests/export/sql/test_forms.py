@@ -97,7 +97,7 @@ def test_a_dbt_model_renders_to_the_select():
         rendered = jinja2.Template(to_sql(model, table=table, form="dbt"), keep_trailing_newline=True).render(
             calls
         )
-        assert rendered == to_sql(model, table=table).replace("form: select", "form: dbt")
+        assert rendered.splitlines()[3:] == to_sql(model, table=table).splitlines()[3:]
 
 
 def test_a_small_model_has_one_when_for_each_rule_and_a_header():

@@ -147,14 +147,14 @@ def test_a_broken_file_is_a_finding(cli, rules_file, tmp_path, suffix, content):
 
 def test_a_query_that_loses_rows_is_caught(tmp_path):
     path = exported(tmp_path, ".sql", ") AS matched\n", ") AS matched WHERE income IS NOT NULL;\n")
-    assert "each of the table's rows once" in verify(MODEL, files=path).checks[0].problems[0]
+    assert "each of the table's rows once" in verify(MODEL, files=path).checks[0].problems[-1]
 
 
 def test_a_sql_file_can_neither_read_nor_write_files(tmp_path):
     (secret := tmp_path / "own.txt").write_text("private")
     reading = exported(tmp_path, ".sql", "'refer'", f"(SELECT content FROM read_text('{secret}'))")
     result = verify(MODEL, files=reading)
-    assert "disabled" in result.checks[0].problems[0]
+    assert "disabled" in result.checks[0].problems[-1]
     assert "private" not in str(result)
     written = tmp_path / "written.db"
     for dialect in ("duckdb", "sqlite"):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from treerules.errors import TreerulesError, suggestion
+from treerules.export.checksums import CODE, blank_seal
 from treerules.export.rendering import render
 from treerules.export.sql.dialects import DIALECTS, Dialect, find_dialect
 from treerules.export.sql.literals import name_parts
@@ -50,8 +51,9 @@ def to_sql(
         body = query.select(source, fingerprint=fingerprint)
     if form == "view":
         view = query.dialect.table(view or re.sub('("?)$', r"_scored\1", table, count=1))
-    text = render("sql/file.sql.jinja", **query.header(), form=form, view=view, body=body.rstrip("\n"))
-    return _for_dbt(text, table, query.dialect) if form == "dbt" else text
+    header = {**query.header(), "seal": blank_seal(model), "form": form, "view": view}
+    text = render("sql/file.sql.jinja", **header, body=body.rstrip("\n"))
+    return CODE.applied_to_text(_for_dbt(text, table, query.dialect) if form == "dbt" else text)
 
 
 def column_mapping(pairs: Iterable[str], known: Iterable[str] = ()) -> dict[str, str]:

@@ -50,7 +50,8 @@ def successor(model: RuleModel, space: Space, old: Sequence[Entry], new: Sequenc
         for rule, found in zip(model.rules, heirs, strict=True)
         if rule.note and not found
     ]
-    result = RuleModel(model.schema, rules, note="\n".join(filter(None, [model.note, *orphans])))
+    note = "\n".join(filter(None, [model.note, *orphans]))
+    result = RuleModel(model.schema, rules, note=note, edited_from=model.edited_from)
     return replace(result, training=_training(model, result, heirs))
 
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from treerules.model.core import RuleModel
 from treerules.model.limits import MAX_COUNTS
-from treerules.model.notation import MAX_RULE_NUMBER, Spelling, literal_text, name_text
+from treerules.model.notation import MAX_RULE_NUMBER, Spelling, descent, literal_text, name_text
 from treerules.model.rule import Rule
 from treerules.model.schema import Column, Kind, Outcome, value_text
 from treerules.read.language.header import Header
@@ -32,13 +32,14 @@ def assemble(header: Header, drafts: Sequence[Draft], nodes: Iterable[Node], not
         alternatives = lowering.branches(draft.branches, draft.start) if number else ((),)
         counts = _counts(draft.counts, schema.target, places) if draft.counts else None
         rules.append(Rule(number, alternatives, outcomes[draft.outcome.text], counts, joined(draft.notes)))
-    model = RuleModel(schema, tuple(rules), note=note)
+    model = RuleModel(schema, tuple(rules), note=note, doubts=tuple(header.doubts.messages))
+    written_as, first = header.setting("FINGERPRINT"), header.setting("EDITED_FROM")
+    edited_from = None if (first or written_as) == model.fingerprint else descent(first or written_as)
     counted = {rule.number: rule.counts for rule in rules if rule.counts is not None}
-    counted_on = header.settings.get("FINGERPRINT")
-    if not counted or (counted_on and value_of(counted_on) == model.fingerprint):
-        return model
-    uncounted = tuple(replace(rule, counts=None) for rule in rules)
-    return RuleModel(schema, uncounted, stale_counts=counted, note=note)
+    if counted and written_as != model.fingerprint:
+        uncounted = tuple(replace(rule, counts=None) for rule in rules)
+        return replace(model, logic=uncounted, stale_counts=counted, edited_from=edited_from)
+    return replace(model, edited_from=edited_from) if edited_from else model
 
 
 def joined(lines: Iterable[str]) -> str:

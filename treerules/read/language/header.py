@@ -6,7 +6,8 @@ from typing import Any
 
 from treerules.errors import closest, suggestion
 from treerules.model.notation import Spelling, name_text
-from treerules.model.schema import Column, Kind, Label, Schema
+from treerules.model.schema import Column, Kind, Label, Schema, Value
+from treerules.read.language.doubts import Doubts
 from treerules.read.language.literals import check_spelling, kind_of, name_of, stored_value, value_of
 from treerules.read.language.syntax import Declaration, Draft, Setting, Statement, Test, Token
 
@@ -21,7 +22,7 @@ class Header:
         missing_as: The columns whose `MISSING AS` is in force; likewise `other_as`.
     """
 
-    def __init__(self, statements: Iterable[Statement]) -> None:
+    def __init__(self, statements: Sequence[Statement]) -> None:
         self.settings: dict[str, Token] = {}
         self.missing_as: set[str] = set()
         self.other_as: set[str] = set()
@@ -35,6 +36,14 @@ class Header:
                 self._set(statement.start, statement.value)
             elif isinstance(statement, Declaration):
                 self._declare(statement)
+        self.doubts = Doubts(2 if self.setting("FORMAT") == 2 else 1)
+        for statement in statements:
+            for clause in statement.clauses if isinstance(statement, Declaration) else ():
+                self.doubts.look_at(Column("", Kind.NUMBER), clause.values, None)
+
+    def setting(self, keyword: str) -> Value | None:
+        """The value that the header gives after a keyword, if it has that."""
+        return value_of(self.settings[keyword]) if keyword in self.settings else None
 
     def _set(self, keyword: Token, value: Token) -> None:
         if self.settings.setdefault(keyword.type, value) is not value:
@@ -102,7 +111,13 @@ class Header:
                 columns[name] = Column(name, _implied_kind(values))
             if name not in self.columns or ("COLUMN", name) in self._unlisted:
                 columns[name] = _with_named_categories(columns[name], values)
-        return Schema(tuple(columns.values()), self._checked_target(drafts))
+            self.doubts.look_at(columns[name], values, self._listed("COLUMN", self.columns.get(name)))
+        target = self._checked_target(drafts)
+        self.doubts.look_at(target, (draft.outcome for draft in drafts), self._listed("TARGET", self.target))
+        return Schema(tuple(columns.values()), target)
+
+    def _listed(self, keyword: str, column: Column | None) -> Column | None:
+        return column if column and (keyword, column.name) not in self._unlisted else None
 
     def _allow_undeclared(self, token: Token) -> None:
         """An exported header lists every column. One typed by hand may list only some."""

@@ -11,6 +11,7 @@ from treerules.read.language.syntax import Source, Token
 _PATTERNS = (
     "VALUE",
     "_OR_IF",
+    "EDITED_FROM",
     "MISSING_AS",
     "MISSING_CODES",
     "OTHER_AS",

@@ -1,8 +1,10 @@
 """A fitted scikit-learn tree, alone or at the end of a pipeline, as rules on the original columns."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import compress
+from typing import Any, Protocol
 
 import numpy as np
 from sklearn.base import is_classifier
@@ -20,7 +22,8 @@ from treerules.model.core import RuleModel
 from treerules.model.record import Training
 from treerules.model.schema import Column, Kind, Schema
 from treerules.model.table import Table
-from treerules.read.scikit.columns import labels_column, source_column
+from treerules.read.scikit.agreement import require_agreement
+from treerules.read.scikit.columns import as_boolean, labels_column, source_column
 from treerules.read.scikit.counts import observed_counts
 from treerules.read.scikit.features import Feature, is_passthrough, trace
 from treerules.read.scikit.logic import build_logic
@@ -30,44 +33,62 @@ from treerules.read.scikit.tidy import tidied
 _TREES = (DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeClassifier, ExtraTreeRegressor)
 
 
+class Rows(Protocol):
+    def read(self, columns: Sequence[Column], schema: Schema) -> Table:
+        """These columns of the schema."""
+
+    def booleans(self, schema: Schema) -> set[str]:
+        """The names of the columns that hold true and false."""
+
+
 def from_sklearn(
     estimator: Any,
-    data: Callable[[Sequence[Column], Schema], Table] | None = None,
+    data: Rows | None = None,
     *,
+    tidy: bool = False,
     target: str | None = None,
     feature_names: Sequence[str] | None = None,
 ) -> RuleModel:
     """Rules that predict as `estimator` does.
 
     Args:
-        data: Reads these columns of the schema from the user's rows. Thresholds are then tidied.
+        data: The user's rows, which show what the estimator does not keep: how each column is typed.
+        tidy: Move thresholds to short decimals that decide those rows alike.
         target: The name of what is predicted, which scikit-learn does not keep.
         feature_names: For an estimator that was fitted without any; by default x0, x1 and so on.
     """
+    if tidy and data is None:
+        raise TreerulesError("tidy=True needs data, whose rows must stay on their sides of each threshold.")
     *transformers, tree = _steps(estimator)
     first = (transformers or [tree])[0]
     names = _names(first, feature_names)
-    features = _traced(transformers, [Feature(position) for position in range(len(names))])
+    features = _traced(transformers, tree, [Feature(position) for position in range(len(names))])
     related = by_source(features)
     # Nothing shows the kind of a column that the pipeline drops. It stays only to hold an array's places.
     kept = sorted(related) if hasattr(first, "feature_names_in_") else range(len(names))
     columns = {position: source_column(names[position], related.get(position, [])) for position in kept}
     schema = Schema(tuple(columns.values()), _target(tree, target, [names[at] for at in kept]))
 
-    notes = []
-    if data is None:
-        splits = restate(tree.tree_, features, columns)
-    else:
-        table = data([columns[position] for position in sorted(related)], schema)
+    table, single = None, set()
+    if data is not None:
+        booleans = data.booleans(schema)
+        columns = {
+            at: as_boolean(column) if column.name in booleans else column for at, column in columns.items()
+        }
+        schema = Schema(tuple(columns.values()), schema.target)
+        table = data.read([columns[position] for position in sorted(related)], schema)
         single = {position for position in related if table[names[position]].dtype == np.float32}
-        features = _traced(transformers, [Feature(at, single=at in single) for at in range(len(names))])
-        exact = restate(tree.tree_, features, columns)
+        features = _traced(transformers, tree, [Feature(at, single=at in single) for at in range(len(names))])
+    splits = exact = restate(tree.tree_, features, columns)
+
+    notes = []
+    if tidy and table is not None:
         splits = tidied(exact, table)
         if moved := sum(abs(split.threshold - exact[node].threshold) > 0 for node, split in splits.items()):
             notes.append(
                 f"Tidied {moved:,} of the thresholds to short decimals. They decide each of the "
                 f"{table.n_rows:,} rows given as scikit-learn does; another row very near a threshold "
-                "may differ. Give no data to keep the exact thresholds."
+                "may differ."
             )
     if (counts := observed_counts(tree)) is None:
         notes.append(
@@ -84,7 +105,9 @@ def from_sklearn(
         notes=tuple(notes),
         importances=_importances(tree, features, columns),
     )
-    return RuleModel(schema, build_logic(schema, splits, outcomes, counts), training)
+    model = RuleModel(schema, build_logic(schema, exact, outcomes, counts), training)
+    require_agreement(model, estimator, first, columns, related, single)
+    return model if splits is exact else replace(model, logic=build_logic(schema, splits, outcomes, counts))
 
 
 def _steps(estimator: Any) -> list[Any]:
@@ -124,10 +147,18 @@ def _names(first: Any, given: Sequence[str] | None) -> list[str]:
     return names
 
 
-def _traced(transformers: Sequence[Any], features: list[Feature]) -> list[Feature]:
+def _traced(transformers: Sequence[Any], tree: Any, features: list[Feature]) -> list[Feature]:
+    """The features that the tree tests. It encodes its own `categorical_features`."""
     for transformer in transformers:
         features = trace(transformer, features)
-    return features
+    if (is_categorical := getattr(tree, "is_categorical_", None)) is None:
+        return features
+    # No public attribute has the tree's categories.
+    encoded = iter(trace(tree._categorical_encoder, list(compress(features, is_categorical))))
+    return [
+        replace(next(encoded), is_code=True) if is_code else feature
+        for feature, is_code in zip(features, is_categorical, strict=True)
+    ]
 
 
 def _target(tree: Any, name: str | None, columns: Sequence[str]) -> Column:

@@ -42,6 +42,13 @@ def source_column(name: str, features: Sequence[Feature]) -> Column:
     return Column(name, Kind.NUMBER, missing_codes=tuple(map(float, codes)), missing_as=fill)
 
 
+def as_boolean(column: Column) -> Column:
+    """The column, now that it is known to hold true and false."""
+    if column.kind is not Kind.NUMBER or column.missing_codes:
+        return column
+    return Column(column.name, Kind.BOOLEAN, (False, True))
+
+
 def named_values(features: Sequence[Feature]) -> list[Any]:
     """The encoders' categories, but for those that mean a missing value."""
     return [_plain(value) for value in _encoded(features) if not _is_missing(value)]

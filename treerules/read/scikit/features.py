@@ -46,6 +46,7 @@ class Feature:
         changed: Whether values are no longer in the original column's units.
         flag: Whether it only says if the value is missing.
         single: Whether it is held in 32-bit floats. This and `sparse` change how a scaler rounds.
+        is_code: Whether the tree tests it by sets of values, and not by a threshold.
     """
 
     source: int
@@ -57,6 +58,7 @@ class Feature:
     flag: bool = False
     single: bool = False
     sparse: bool = False
+    is_code: bool = False
 
     def then(self, step: Step, **changes: Any) -> "Feature":
         return replace(self, steps=(*self.steps, step), **changes)

@@ -60,6 +60,12 @@ def restate(tree: Any, features: Sequence[Feature], columns: Mapping[int, Column
             for node, bound, left in zip(nodes, bounds, missing_left, strict=True):
                 splits[node] = _by_threshold(column, _children(tree, node), left, bound)
             continue
+        if column.kind is Kind.BOOLEAN and feature.categories is None:
+            sides = _goes_left(tree, nodes, feature, np.array([0.0, 1.0]))
+            for node, side, left in zip(nodes, sides, missing_left, strict=True):
+                named = tuple(np.flatnonzero(side).astype(float).tolist())
+                splits[node] = Split(column, _children(tree, node), int(not left), named=named)
+            continue
         values = column.categories or sorted({*named_values(related)} - {*column.missing_codes})
         forms = np.array([column.encode(value) for value in values])
         sides = _goes_left(tree, nodes, feature, np.array([*values, UNSEEN], object))
@@ -92,15 +98,32 @@ def _by_threshold(column: Column, children: tuple[int, int], missing_left: bool,
 def _goes_left(tree: Any, nodes: list[int], feature: Feature, values: Array) -> Flags:
     """Shape (nodes, values)."""
     seen = feature.of(values).astype(np.float64)
+    if feature.is_code:
+        return np.array([_asked(tree, node, seen) for node in nodes])
     nan_left = tree.missing_go_to_left[nodes, None].astype(bool)
     left: Flags = np.where(np.isnan(seen), nan_left, seen <= tree.threshold[nodes, None])
+    return left
+
+
+def _asked(tree: Any, node: int, seen: Floats) -> Flags:
+    """Which values of its feature a node sends left, by running a copy of that node alone."""
+    kind, arguments, state = tree.__reduce__()
+    picked = [node, -1, -1]
+    nodes = state["nodes"][picked]
+    nodes["left_child"][0], nodes["right_child"][0] = 1, 2
+    stump = kind(*arguments)
+    # The last node of a tree is always a leaf.
+    stump.__setstate__({"max_depth": 1, "node_count": 3, "nodes": nodes, "values": state["values"][picked]})
+    rows = np.zeros((len(seen), tree.n_features), np.float32)
+    rows[:, tree.feature[node]] = seen
+    left: Flags = stump.apply(rows) == 1
     return left
 
 
 def _missing_goes_left(
     tree: Any, nodes: list[int], feature: Feature, column: Column, spellings: list[object]
 ) -> list[bool]:
-    as_numbers = column.kind is Kind.NUMBER and feature.categories is None
+    as_numbers = column.kind in (Kind.NUMBER, Kind.BOOLEAN) and feature.categories is None
     sides = _goes_left(tree, nodes, feature, np.array(spellings, np.float64 if as_numbers else object))
     if (sides != sides[:, :1]).any():
         raise TreerulesError(

@@ -19,7 +19,7 @@ def check(model: RuleModel, data: object = None, *, options: "ReadOptions | None
         data: Rows to run the rules on, to find those that never fire. They need no target.
     """
     reasoning = Reasoning(model)
-    findings = list(reasoning.findings())
+    findings = [*(Finding("doubtful", doubt) for doubt in model.doubts), *reasoning.findings()]
     if data is None:
         stale = (
             [Finding("stale-counts", f"{STALE}\n{RECOUNT}", is_problem=False)] if model.stale_counts else []

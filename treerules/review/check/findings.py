@@ -9,6 +9,7 @@ from treerules.model.regions.examples import row_json, row_text
 from treerules.model.regions.space import Row
 
 Topic = Literal[
+    "doubtful",
     "never-matches",
     "shadowed",
     "idle-condition",

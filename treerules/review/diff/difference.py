@@ -95,6 +95,11 @@ class Difference:
         return not self.changes
 
     @property
+    def problems(self) -> tuple[str, ...]:
+        """Where either model's file can be meant in two ways, so that the comparison may mislead."""
+        return tuple(dict.fromkeys((*self.old.doubts, *self.new.doubts)))
+
+    @property
     def columns_added(self) -> list[str]:
         return _only_in(self.new, self.old)
 
@@ -144,6 +149,7 @@ class Difference:
     def to_dict(self) -> dict[str, object]:
         return {
             "equivalent": self.equivalent,
+            "problems": list(self.problems),
             "old_fingerprint": self.old.fingerprint,
             "new_fingerprint": self.new.fingerprint,
             "columns_added": self.columns_added,
@@ -193,13 +199,15 @@ class Difference:
     __repr__ = to_text
 
     def _verdict(self) -> str:
+        if self.equivalent and self.problems:
+            return "No outcome changes as the files were read, but they may be meant otherwise."
         if self.equivalent:
             return "The models are equivalent: they give every possible row the same outcome."
         regions = plural(len(self.changes), "region")
         return f"The outcome changes in {regions if self.complete else 'at least ' + regions}."
 
     def _remarks(self) -> list[str]:
-        remarks = []
+        remarks = [f"Problem: {problem}" for problem in self.problems]
         if self.columns_added:
             remarks.append(f"Columns newly needed: {', '.join(map(name_text, self.columns_added))}.")
         if self.columns_removed:

@@ -11,6 +11,7 @@ from typing import Any
 from treerules.data.options import DEFAULTS, ReadOptions
 from treerules.data.scoring import stream_inputs
 from treerules.errors import TreerulesError
+from treerules.export.formats import FORMATS
 from treerules.export.model_json import to_json
 from treerules.export.python import to_python
 from treerules.export.rule_text import to_rules
@@ -90,9 +91,10 @@ def verify(
                     "Give no other data, and at most one file, of SQL."
                 )
             if paths:
-                return _on_table(_sql_file(model, Path(paths[0]), db, columns, stack), table, str(paths[0]))
+                path = Path(paths[0])
+                return _on_table(_sql_file(model, path, db, columns, stack), table, _file_check(path))
             engine = stack.enter_context(connected(db))
-            return _on_table(Select.exported(model, engine, columns), table, engine.dialect.title)
+            return _on_table(Select.exported(model, engine, columns), table, Check(engine.dialect.title))
         if paths:
             targets = [_file_target(model, Path(path), db, columns, stack) for path in paths]
         else:
@@ -123,14 +125,23 @@ def _read(path: Path) -> bytes:
         raise TreerulesError(f"Cannot read {path}: {error.strerror}.") from None
 
 
+def _file_check(path: Path) -> Check:
+    """Rows built from the model cannot find every rule that someone has added to a file."""
+    found, check = FORMATS[path.suffix.lower()].seal.provenance(_read(path)), Check(str(path))
+    if found and found.is_changed:
+        check.problems.append("It was changed since its export. Edit the rules instead, and export again.")
+    return check
+
+
 def _file_target(
     model: RuleModel, path: Path, db: str | None, columns: Mapping[str, str], stack: ExitStack
 ) -> _Target:
-    check, suffix = Check(str(path)), path.suffix.lower()
+    suffix = path.suffix.lower()
     if suffix not in FILE_SUFFIXES:
         raise TreerulesError(
             f"Cannot check {path}. Give a .sql, .py or .onnx file; diff compares two models."
         )
+    check = _file_check(path)
     if suffix == ".sql":
         select = _sql_file(model, path, db, columns, stack)
         return _Target(check, partial(sql_runner, select), select.engine)
@@ -215,8 +226,8 @@ def _compare(model: RuleModel, check: Check, runner: Runner, rows: Sequence[Row]
         )
 
 
-def _on_table(select: Select, table: str, name: str) -> Verification:
-    types, check = column_types(select, table), Check(name)
+def _on_table(select: Select, table: str, check: Check) -> Verification:
+    types = column_types(select, table)
     _check_fingerprint(check, select.model, select.fingerprint)
     absent = [name for name, column in zip(select.names, types, strict=True) if column.found is None]
     if absent:

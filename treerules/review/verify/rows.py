@@ -6,16 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from treerules.model.codes import coded_values
 from treerules.model.core import RuleModel
 from treerules.model.flow import positions
 from treerules.model.regions.rows import boundary_rows
 from treerules.model.regions.space import Row
 from treerules.model.regions.values import unseen_label
 from treerules.model.schema import Column, Floats, Kind, Value
-from treerules.model.table import Table
+from treerules.model.table import Table, table_of_rows
 
 # How many rows to repeat with each other spelling of a missing value, and of each category.
 _MISSING_REPEATS, _CATEGORY_REPEATS = 20, 2
@@ -37,17 +34,7 @@ class Answers:
 
     @classmethod
     def of_rows(cls, model: RuleModel, rows: Sequence[Row]) -> "Answers":
-        values = tuple(_encoded(column, [row[column.name] for row in rows]) for column in model.inputs)
-        return cls.of_table(model, Table(model.inputs, values, len(rows)))
-
-
-def _encoded(column: Column, values: Sequence[Value | None]) -> Floats:
-    floats = np.array(
-        [math.nan if value is None or value == "" else column.encode(value) for value in values]
-    )
-    codes = {*coded_values(column).values()}
-    compared = floats.tolist() if column.kind.is_ordered else values
-    return np.where([value in codes for value in compared], math.nan, floats)
+        return cls.of_table(model, table_of_rows(model.inputs, rows))
 
 
 def probe_rows(model: RuleModel) -> list[Row]:
