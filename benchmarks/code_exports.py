@@ -13,8 +13,8 @@ import skl2onnx
 from harness import header, row, seconds, show_time, synthetic
 from sklearn.tree import DecisionTreeClassifier
 
-from treerules.export.onnx_graph import to_onnx
-from treerules.export.python import to_python
+from treerules.export.code.python import to_python
+from treerules.export.onnx import to_onnx
 from treerules.model.core import RuleModel
 from treerules.read.scikit import from_sklearn
 

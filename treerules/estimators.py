@@ -17,11 +17,11 @@ from treerules.data.training import from_arrays
 from treerules.errors import TreerulesError
 from treerules.feedback import collecting_notes
 from treerules.learn.fitting import fit
-from treerules.learn.folds import Observations
 from treerules.learn.objective import class_weights
 from treerules.learn.settings import Settings
 from treerules.learn.source import MemorySource
 from treerules.learn.trees import TreeLearner
+from treerules.learn.validation.folds import Observations
 from treerules.model.schema import Floats, Ints, value_text
 from treerules.model.table import Dataset
 
@@ -144,7 +144,7 @@ class _Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         return y
 
 
-class _Tree(_Estimator):
+class _TreeEstimator(_Estimator):
     def get_n_leaves(self) -> int:
         check_is_fitted(self)
         return self.model_.n_rules
@@ -163,7 +163,7 @@ class _Tree(_Estimator):
         return Bunch(**vars(TreeLearner(source, settings).path()))
 
 
-class TreeClassifier(_Classifier, _Tree):
+class TreeClassifier(_Classifier, _TreeEstimator):
     """CART, C4.5, ID3 or SLIQ. It takes frames with text, dates and missing values as they are."""
 
     def __init__(
@@ -193,7 +193,7 @@ class TreeClassifier(_Classifier, _Tree):
         _store(self, locals())
 
 
-class TreeRegressor(RegressorMixin, _Tree):  # type: ignore[misc]
+class TreeRegressor(RegressorMixin, _TreeEstimator):  # type: ignore[misc]
     """A CART regression tree, by squared error."""
 
     _task = "regression"

@@ -9,7 +9,7 @@ from functools import cached_property
 from xml.parsers import expat
 
 # A cell's row and column, counted from 0.
-Address = tuple[int, int]
+CellAddress = tuple[int, int]
 Attributes = dict[str, str]
 
 _REFERENCE = re.compile(r"([A-Z]{1,3})([1-9][0-9]{0,6})")
@@ -39,9 +39,9 @@ class SheetMarkup:
     height: int = 0
     width: int = 0
     hidden_rows: set[int] = field(default_factory=set)
-    formulas: set[Address] = field(default_factory=set)
-    struck: set[Address] = field(default_factory=set)
-    code_formats: dict[Address, str] = field(default_factory=dict)
+    formulas: set[CellAddress] = field(default_factory=set)
+    struck: set[CellAddress] = field(default_factory=set)
+    code_formats: dict[CellAddress, str] = field(default_factory=dict)
 
 
 class Package:
@@ -179,7 +179,7 @@ def _strikes(tag: str, attributes: Attributes) -> bool:
     return tag == "strike" and attributes.get("val") not in ("0", "false")
 
 
-def _address(reference: str) -> Address:
+def _address(reference: str) -> CellAddress:
     if (match := _REFERENCE.fullmatch(reference)) is None:
         raise ValueError("a cell has no proper address")
     column = 0

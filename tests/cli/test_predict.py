@@ -7,7 +7,8 @@ import polars as pl
 import pytest
 
 from tests.random_models import decide, random_list, random_rows
-from treerules.data import parquet, written
+from treerules.data.sources import delimited as written
+from treerules.data.sources import parquet
 from treerules.export.formats import save
 
 RULES = """

@@ -26,7 +26,7 @@ def predict(folder, loans_csv, output, prelude):
 @pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP", "SIGINT"])
 def test_a_signal_leaves_no_scratch_file(tmp_path, loans_csv, name):
     prelude = (
-        f"import signal, treerules.data.writing as writing\nsignal.signal(signal.{name}, signal.SIG_DFL)\n"
+        f"import signal, treerules.data.output as writing\nsignal.signal(signal.{name}, signal.SIG_DFL)\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         f"writing.write_table = lambda *_, **__: signal.raise_signal(signal.{name})"
     )
@@ -38,7 +38,7 @@ def test_a_signal_leaves_no_scratch_file(tmp_path, loans_csv, name):
 @pytest.mark.parametrize("room", [100, 30_000])
 def test_a_full_disk_is_one_line(tmp_path, loans_csv, output, room):
     prelude = (
-        "import resource, treerules, treerules.data.writing, treerules.data.sheet_writer\n"
+        "import resource, treerules, treerules.data.output, treerules.data.output.workbook\n"
         "treerules.parse_rules('IF age > 30 THEN d = 1 ELSE d = 0').predict({'age': [1.0, 2.0]})\n"
         f"resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))"
     )

@@ -7,9 +7,9 @@ import polars as pl
 import pytest
 
 from tests.data.reading import contents, scored
-from treerules.data import parquet, written
 from treerules.data.batch import joined
-from treerules.data.sources import estimate_size
+from treerules.data.sources import delimited as written
+from treerules.data.sources import estimate_size, parquet
 from treerules.data.training import read_training, scan_training
 from treerules.errors import TreerulesError
 from treerules.feedback import collecting_notes

@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.data.reading import contents, trained
-from treerules.data import identifiers
+from treerules.data.inference import identifiers
 from treerules.data.options import ReadOptions
 from treerules.data.training import from_arrays, read_training
 from treerules.errors import TreerulesError
@@ -180,7 +180,7 @@ def test_identifiers():
 
 
 def test_text_with_too_many_values_is_an_identifier(monkeypatch):
-    monkeypatch.setattr("treerules.data.planning.MAX_CATEGORIES", 3)
+    monkeypatch.setattr("treerules.data.inference.planning.MAX_CATEGORIES", 3)
     columns, notes = trained({"z": [0, 1] * 10, **beside_target(list("abcde") * 4)})
     assert "x" not in columns
     assert f"over {identifiers.MAX_CATEGORIES:,}" in notes

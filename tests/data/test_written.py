@@ -14,9 +14,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.data.reading import scored, trained
-from treerules.data import written
 from treerules.data.options import ReadOptions
 from treerules.data.scoring import read_inputs
+from treerules.data.sources import delimited as written
 from treerules.data.sources import open_source
 from treerules.errors import TreerulesError
 from treerules.model.schema import Column, Kind

@@ -7,12 +7,12 @@ import onnx
 import onnxruntime
 
 from tests.random_models import as_table
-from treerules.export.onnx_feed import to_onnx_feed
-from treerules.export.onnx_graph import to_onnx
-from treerules.export.python import to_python
+from treerules.export.code.python import to_python
+from treerules.export.onnx import to_onnx
+from treerules.export.onnx.feed import to_onnx_feed
 from treerules.model.conditions import Interval, Members
 from treerules.model.core import RuleModel
-from treerules.model.flow import positions
+from treerules.model.predictor import positions
 from treerules.model.rule import Rule, else_rule
 from treerules.model.schema import Column, Kind, Schema
 from treerules.model.tree import Node, Tree

@@ -15,9 +15,9 @@ from onnx import TensorProto
 from tests.export.running import assert_agrees, chain, edge_models, module, run_onnx, session, wide_tree
 from tests.random_models import probes, random_list, random_rows, random_schema, random_tree
 from treerules.errors import TreerulesError
-from treerules.export.onnx_feed import to_onnx_feed
-from treerules.export.onnx_graph import to_onnx
-from treerules.export.python import to_python
+from treerules.export.code.python import to_python
+from treerules.export.onnx import to_onnx
+from treerules.export.onnx.feed import to_onnx_feed
 from treerules.model.conditions import Members
 from treerules.model.core import RuleModel
 from treerules.model.rule import Rule, else_rule

@@ -16,11 +16,11 @@ from tests.export.running import assert_agrees, chain, edge_models, module, run_
 from tests.random_models import random_list, random_rows, random_schema, random_tree
 from treerules.data.scoring import read_inputs
 from treerules.errors import TreerulesError
-from treerules.export.onnx_feed import to_onnx_feed
-from treerules.export.python import to_python
+from treerules.export.code.python import to_python
+from treerules.export.onnx.feed import to_onnx_feed
 from treerules.model.conditions import Interval, Members
 from treerules.model.core import RuleModel
-from treerules.model.flow import positions
+from treerules.model.predictor import positions
 from treerules.model.rule import Rule, else_rule
 from treerules.model.schema import Column, Kind, Schema
 from treerules.read.rule_text import parse_rules

@@ -11,7 +11,7 @@ import treerules
 from tests.learn.tables import customers, mixed, noise
 from treerules import TreerulesError
 from treerules.data.training import read_training
-from treerules.learn.folds import Observations
+from treerules.learn.validation.folds import Observations
 
 BUYERS = Path(__file__).parents[2] / "examples" / "buyers.csv"
 both_learners = pytest.mark.parametrize("algorithm", ["cart", "rules"])

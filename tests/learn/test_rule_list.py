@@ -6,16 +6,16 @@ import pytest
 import treerules
 from tests.learn.tables import assert_same_model, mixed, numbers
 from treerules.data.training import read_training
-from treerules.learn.folds import Observations
 from treerules.learn.objective import Objective
-from treerules.learn.rule_list.annealing import Plan, anneal
-from treerules.learn.rule_list.bins import Grove, bin_columns, path_rules
-from treerules.learn.rule_list.board import Evidence, lay_out
-from treerules.learn.rule_list.forest import Forest
+from treerules.learn.rules.annealing import Schedule, anneal
+from treerules.learn.rules.bins import Grove, bin_columns, path_rules
+from treerules.learn.rules.bitset_index import Evidence, lay_out
+from treerules.learn.rules.forest import Forest
 from treerules.learn.settings import Settings
+from treerules.learn.validation.folds import Observations
 from treerules.model.conditions import Interval
 from treerules.model.core import RuleModel
-from treerules.model.flow import list_flow
+from treerules.model.predictor import list_predictor
 from treerules.model.rule import Rule
 
 
@@ -32,10 +32,10 @@ def test_the_cost_counted_in_bits_is_that_of_running_the_rules(n_classes):
     forest = Forest(Observations.of(data), objective, np.random.default_rng(0))
     grove = Grove.of(forest.trees, objective)
     binnings = bin_columns(data, grove)
-    board = lay_out([Evidence(data, forest.unseen_votes, 0.0, 1.0)], binnings, objective, 0.0)
-    plan = Plan(0.5, 0.25, 30, 1000, 0.0, 5000, 1.0, 0.1)
+    bitsets = lay_out([Evidence(data, forest.unseen_votes, 0.0, 1.0)], binnings, objective, 0.0)
+    plan = Schedule(0.5, 0.25, 30, 1000, 0.0, 5000, 1.0, 0.1)
     for seed in range(5):
-        cost, columns, masks = anneal(board, *path_rules(grove, binnings), plan, seed)
+        cost, columns, masks = anneal(bitsets, *path_rules(grove, binnings), plan, seed)
         rules = [
             Rule(
                 1,
@@ -44,7 +44,7 @@ def test_the_cost_counted_in_bits_is_that_of_running_the_rules(n_classes):
             )
             for rule in zip(columns.tolist(), masks.tolist(), strict=True)
         ]
-        counts = data.tally(list_flow(rules, data.table.columns).run(data.table), len(rules) + 1)
+        counts = data.tally(list_predictor(rules, data.table.columns).run(data.table), len(rules) + 1)
         loss = (counts @ objective.losses).min(axis=1).sum()
         assert cost == pytest.approx(loss + 0.5 * (columns >= 0).sum() + 0.25 * len(rules))
 

@@ -8,8 +8,8 @@ import pytest
 
 import treerules
 from tests.learn.tables import mixed
-from treerules.learn.lists import KEY_SHIFT, ROW_MASK
-from treerules.learn.sorting import sort_columns
+from treerules.learn.tree.lists import KEY_SHIFT, ROW_MASK
+from treerules.learn.tree.sorting import sort_columns
 from treerules.model.schema import Column, Kind
 from treerules.model.table import Table
 

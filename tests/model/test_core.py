@@ -16,7 +16,7 @@ from tests.random_models import (
     random_tree,
 )
 from treerules.model.core import RuleModel
-from treerules.model.flow import positions
+from treerules.model.predictor import positions
 from treerules.model.rule import Rule, else_rule
 from treerules.model.schema import Kind, value_text
 

@@ -30,7 +30,7 @@ from treerules.errors import TreerulesError
 from treerules.export.rule_text import to_rules
 from treerules.feedback import collecting_notes
 from treerules.model.conditions import Interval
-from treerules.model.flow import positions
+from treerules.model.predictor import positions
 from treerules.model.schema import Kind
 from treerules.read.rule_text import parse_rules
 

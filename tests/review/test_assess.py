@@ -6,7 +6,7 @@ import pytest
 from sklearn import metrics
 
 from tests.random_models import as_table, decide, matches, random_list, random_rows, random_tree
-from treerules.model.flow import positions
+from treerules.model.predictor import positions
 from treerules.model.record import Training
 from treerules.model.table import Dataset
 from treerules.review.assess import assess

@@ -9,13 +9,13 @@ from rich.console import Console
 from rich.table import Table
 
 from treerules.api.options import read_options
-from treerules.data.planning import Names
+from treerules.data.inference.planning import Names
 from treerules.data.training import read_training
 from treerules.errors import TreerulesError, suggestion
 from treerules.export.phrases import Phrases, rows_text
 from treerules.learn.gains import ColumnGains, NodeGains, node_gains
 from treerules.model.core import RuleModel
-from treerules.model.flow import positions
+from treerules.model.predictor import positions
 from treerules.model.rule import Rule, else_rule
 from treerules.model.schema import value_text
 from treerules.read.rule_text import parse_condition

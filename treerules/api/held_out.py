@@ -12,8 +12,8 @@ from treerules.data.scoring import stream_labelled
 from treerules.errors import TreerulesError
 from treerules.feedback import collecting_notes, note, option
 from treerules.figures_text import plural
-from treerules.learn.hashing import row_hashes
-from treerules.learn.overlap import CountCopies, seen_rows
+from treerules.learn.validation.hashing import row_hashes
+from treerules.learn.validation.overlap import CountCopies, seen_rows
 from treerules.model.core import RuleModel
 from treerules.model.schema import Column, Flags, Schema
 from treerules.model.table import Dataset

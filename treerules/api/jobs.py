@@ -14,14 +14,14 @@ from treerules.data.training import read_training, scan_training
 from treerules.feedback import progress
 from treerules.learn.cautions import point_out_risks
 from treerules.learn.fitting import fit_observations, refits
-from treerules.learn.folds import Observations
-from treerules.learn.overlap import CountCopies, count_copies
 from treerules.learn.settings import Settings
+from treerules.learn.validation.folds import Observations
+from treerules.learn.validation.overlap import CountCopies, count_copies
 from treerules.model.core import RuleModel
 from treerules.model.risk import with_risk
 from treerules.model.schema import Label, Schema
 from treerules.model.table import Dataset
-from treerules.review.assess import Trial, assess
+from treerules.review.assess import Refit, assess
 
 if TYPE_CHECKING:
     from treerules.large.engine import Engine
@@ -56,7 +56,7 @@ class Job:
         if latest is not None:
             return assess(model, data, test=latest, method=method)
 
-        def trials() -> tuple[str, Iterable[Trial]]:
+        def trials() -> tuple[str, Iterable[Refit]]:
             examined = rows if self.settings.weighs_evidence else Observations.of(data)
             return refits(examined, self.settings, validation)
 
@@ -66,7 +66,7 @@ class Job:
         from treerules.large.files import FileEngine
         from treerules.large.learning import FEWEST_SCORED
 
-        def trials() -> tuple[str, Iterable[Trial]]:
+        def trials() -> tuple[str, Iterable[Refit]]:
             if files.n_rows < FEWEST_SCORED or (refit := learner.refit()) is None:
                 return "", ()
             held_out = learner.datasets(files.blocks(), held_out=True)
@@ -102,7 +102,7 @@ class Job:
         model: RuleModel,
         data: Dataset | Iterable[Dataset] | None,
         reader: HeldOutReader,
-        refitted: Callable[[], tuple[str, Iterable[Trial]]],
+        refitted: Callable[[], tuple[str, Iterable[Refit]]],
     ) -> RuleModel:
         """The model with its score: on the test if there is one and training did not see it, or by refits."""
         if self.test is not None and (test := reader.test(self.test, model)) is not None:

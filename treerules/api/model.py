@@ -56,7 +56,7 @@ class Model(RuleModel):
 
     def explain(self, data: Any, **reading: Any) -> NDArray[Any]:
         """The text of the rule that decides each row."""
-        from treerules.model.flow import positions
+        from treerules.model.predictor import positions
         from treerules.review.predict import Reasons
 
         table = self._table(data, reading).recoded(self.inputs)
@@ -64,7 +64,7 @@ class Model(RuleModel):
 
     def positions(self, data: Any, **reading: Any) -> Ints:
         """The index in `rules` of the rule that decides each row."""
-        from treerules.model.flow import positions
+        from treerules.model.predictor import positions
 
         return positions(self, self._table(data, reading))
 
@@ -124,7 +124,7 @@ class Model(RuleModel):
 
     def to_python(self) -> str:
         """A module that needs only the standard library."""
-        from treerules.export.python import to_python
+        from treerules.export.code.python import to_python
 
         return to_python(self)
 
@@ -136,13 +136,13 @@ class Model(RuleModel):
 
     def to_onnx(self, *, matrix: bool = False, all_columns: bool = False) -> "onnx.ModelProto":
         """An ONNX graph, with an input for each column that the rules use."""
-        from treerules.export.onnx_graph import to_onnx
+        from treerules.export.onnx import to_onnx
 
         return to_onnx(self, matrix=matrix, all_columns=all_columns)
 
     def to_onnx_feed(self, *, matrix: bool = False, all_columns: bool = False) -> str:
         """A module whose `feed(rows)` builds the inputs of that graph."""
-        from treerules.export.onnx_feed import to_onnx_feed
+        from treerules.export.onnx.feed import to_onnx_feed
 
         return to_onnx_feed(self, matrix=matrix, all_columns=all_columns)
 

@@ -35,12 +35,12 @@ def from_sklearn(
     """A fitted scikit-learn tree, or a pipeline that ends in one. `tidy` rounds thresholds on `data`."""
     from treerules.read.scikit import from_sklearn
 
-    rows = None if data is None else _Rows(data)
+    rows = None if data is None else _GivenData(data)
     return Model.of(from_sklearn(estimator, rows, tidy=tidy, target=target, feature_names=feature_names))
 
 
 @dataclass(frozen=True)
-class _Rows:
+class _GivenData:
     data: Any
 
     def read(self, columns: Sequence[Column], schema: Schema) -> Table:

@@ -8,18 +8,18 @@ from typing import Any
 from treerules.api.jobs import Job, file_name
 from treerules.api.model import Model
 from treerules.api.options import field_names, is_spark_frame, read_options
-from treerules.data.files import is_path
+from treerules.data.inference.planning import Names
 from treerules.data.options import ReadOptions, listed
-from treerules.data.planning import Names
 from treerules.data.sources import estimate_size
+from treerules.data.sources.files import is_path
 from treerules.data.training import read_training
 from treerules.errors import TreerulesError, suggestion
 from treerules.feedback import collecting_notes, note, option
-from treerules.learn.complexity import PruningPath
-from treerules.learn.folds import Observations
+from treerules.learn.prune.cost_complexity import PruningPath
 from treerules.learn.settings import Settings
 from treerules.learn.source import MemorySource
 from treerules.learn.trees import TreeLearner
+from treerules.learn.validation.folds import Observations
 from treerules.model.risk import check_cutoff
 from treerules.model.schema import Label
 

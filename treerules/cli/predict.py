@@ -34,8 +34,8 @@ def predict(
 
     Example: treerules predict out/model.json new.csv --explain -o scored.csv
     """
-    from treerules.data.files import find_files
-    from treerules.data.writing import SUFFIXES, write_table
+    from treerules.data.output import SUFFIXES, write_table
+    from treerules.data.sources.files import find_files
     from treerules.export.files import whole_file
     from treerules.read.sheets import is_model_workbook
     from treerules.review.predict import predicted_tables

@@ -43,10 +43,10 @@ class Batch:
 
 
 # Gives batches that hold at least the columns named, or all of them for None. There is always a first one.
-Source = Callable[[Sequence[str] | None], Iterator[Batch]]
+BatchSource = Callable[[Sequence[str] | None], Iterator[Batch]]
 
 
-def held(batches: Sequence[Batch]) -> Source:
+def held(batches: Sequence[Batch]) -> BatchSource:
     """A source whose batches are all in memory."""
     return lambda names: iter(batches)
 

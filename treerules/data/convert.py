@@ -21,8 +21,8 @@ from treerules.data.forms import Form
 from treerules.data.origin import Cell
 from treerules.errors import TreerulesError
 from treerules.feedback import option
-from treerules.model.codes import coded_values
 from treerules.model.schema import Column, Flags, Floats, Ints, Kind, Label, Outcome, value_text
+from treerules.model.values import coded_values
 
 _DAY = 86_400e6
 _EXPECTED = {

@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from treerules.data.answers import Answers, require_finite
-from treerules.data.batch import Batch, Source, joined, stacked
+from treerules.data.batch import Batch, BatchSource, joined, stacked
 from treerules.data.cells import Cells, Stored
 from treerules.data.convert import Converter, group_numbers
-from treerules.data.frames import IN_MEMORY
-from treerules.data.missing import DeclaredCodes
+from treerules.data.inference.kinds import AmbiguousError, KindInference
+from treerules.data.inference.missing import DeclaredCodes
+from treerules.data.inference.target import KeptRows, require_finite
 from treerules.data.options import DEFAULTS, ReadOptions, listed
 from treerules.data.origin import Origin, quoted, some
 from treerules.data.sources import Streaming, open_source
-from treerules.data.survey import AmbiguousError, Survey
+from treerules.data.sources.frames import IN_MEMORY
 from treerules.errors import TreerulesError
 from treerules.feedback import collecting_notes, note
 from treerules.figures_text import plural
@@ -140,9 +140,9 @@ def _by_position(batch: Batch, schema: Schema) -> Batch:
 class _Reader:
     """Converts the batches of one source, and keeps count of what the model did not meet in training."""
 
-    def __init__(self, source: Source, options: ReadOptions, names: Collection[str]) -> None:
+    def __init__(self, source: BatchSource, options: ReadOptions, names: Collection[str]) -> None:
         self._source, self._options, self._names = source, options, names
-        self._surveys: dict[str, Survey] = {}
+        self._kinds: dict[str, KindInference] = {}
         self._unseen: dict[str, Counter[Outcome | None]] = {}
         self._gaps: dict[str, tuple[float, int]] = {}
         self._notes: dict[str, None] = {}
@@ -165,7 +165,7 @@ class _Reader:
     def datasets(
         self, columns: Sequence[Column], target: Column, weight: str | None, group: str | None
     ) -> Iterator[Dataset]:
-        answers, label = Answers(), ""
+        answers, label = KeptRows(), ""
         for batch in self._source(list(self._names)):
             label = batch.origin.label
             target, y = self._answers(batch, target)
@@ -198,16 +198,18 @@ class _Reader:
             column = replace(column, missing_codes=(*column.missing_codes, *declared))
         if isinstance(cells, Stored) or column.kind in (Kind.TEXT, Kind.BOOLEAN):
             return Converter(column, merge=self._options.spellings == "merge")
-        survey = self._surveys.setdefault(column.name, Survey(origin, self._options, column.missing_codes))
-        survey.add(cells)
+        inference = self._kinds.setdefault(
+            column.name, KindInference(origin, self._options, column.missing_codes)
+        )
+        inference.add(cells)
         with collecting_notes(show=False) as notes:
             try:
-                converter = survey.converter(column)
+                converter = inference.converter(column)
             except AmbiguousError:
                 # A later row may settle it.
                 for batch in self._source([column.name]) if origin.label != IN_MEMORY else ():
-                    survey.add(batch.cells(column.name, self._names))
-                converter = survey.converter(column)
+                    inference.add(batch.cells(column.name, self._names))
+                converter = inference.converter(column)
         self._notes.update(dict.fromkeys(notes))
         return converter
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from treerules.data.inference.planning import Names
 from treerules.data.options import listed
 from treerules.data.origin import Origin
-from treerules.data.planning import Names
 from treerules.data.training import read_training
 from treerules.errors import TreerulesError
 from treerules.feedback import option

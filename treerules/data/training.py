@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from treerules.data.answers import Answers, TargetCensus, require_finite
-from treerules.data.batch import Batch, Source, held, joined
+from treerules.data.batch import Batch, BatchSource, held, joined
 from treerules.data.cells import Cells, Place, Stored, to_cells
 from treerules.data.convert import Converter, distinct
-from treerules.data.frames import IN_MEMORY, frame_batch
+from treerules.data.inference.planning import Names, Planner, Roles, converted
+from treerules.data.inference.target import KeptRows, TargetStatistics, require_finite
 from treerules.data.options import DEFAULTS, ReadOptions
 from treerules.data.origin import Origin
-from treerules.data.planning import Names, Planner, Roles, converted
 from treerules.data.sources import open_source
+from treerules.data.sources.frames import IN_MEMORY, frame_batch
 from treerules.errors import TreerulesError
 from treerules.model.schema import Column, Flags, Floats, Kind, Schema
 from treerules.model.table import Dataset, Table
@@ -46,7 +46,7 @@ def read_training(data: Any, *, options: ReadOptions = DEFAULTS, **roles: Any) -
     return joined(list(_scan(source, Roles(**roles), options).batches()))
 
 
-def _scan(source: Source, roles: Roles, options: ReadOptions) -> Scan:
+def _scan(source: BatchSource, roles: Roles, options: ReadOptions) -> Scan:
     plan, answers = Planner(source, options).plan(roles)
 
     def batches() -> Iterator[Dataset]:
@@ -61,7 +61,7 @@ def from_arrays(X: Any, y: Any, weights: Any = None, *, task: str, categorical: 
     if not len(batch) or not batch.origin.names:
         raise TreerulesError(f"X has {len(batch)} rows and {len(batch.origin.names)} columns, so is empty.")
     target, values = _answers(_beside(batch, y, _target_name(y, batch.origin)), task)
-    answers, kept = Answers(), None
+    answers, kept = KeptRows(), None
     if weights is not None:
         cells = _beside(batch, weights, "sample_weight")
         kept, weights = answers.pick(values, cells, Converter(Column("", Kind.NUMBER)).floats(cells))
@@ -98,9 +98,9 @@ def _answers(cells: Cells, task: str) -> tuple[Column, Floats]:
         return Column(name, Kind.INTEGER, tuple(classes)), codes.astype(np.float64)  # type: ignore[arg-type]
     else:
         kind = cells.kind if isinstance(cells, Stored) and not cells.kind.is_time else Kind.TEXT
-        census = TargetCensus(Converter(Column(name, kind)), task)
-        census.add(cells, census.converter.floats(cells), None, None)
-        converter = census.settle(Answers(), ReadOptions(spellings="keep"))
+        column_stats = TargetStatistics(Converter(Column(name, kind)), task)
+        column_stats.add(cells, column_stats.converter.floats(cells), None, None)
+        converter = column_stats.settle(KeptRows(), ReadOptions(spellings="keep"))
         y = converter.floats(cells)
     if (gaps := np.isnan(y)).any():
         raise TreerulesError(f"{name} is missing (NaN) in row {gaps.argmax() + 1}. Leave such rows out.")
@@ -125,7 +125,7 @@ def _features(batch: Batch, categorical: Names, kept: Flags | None, weights: Flo
     # Columns known only by position all stay, or the later ones would change places.
     wanted = set(names if batch.origin.unnamed else as_categories)
     planner = Planner(held([batch]), DEFAULTS)
-    planner.survey(names)
-    planner.open_censuses(names, as_categories, wanted, counters=False)
+    planner.inference(names)
+    planner.open_statistics(names, as_categories, wanted, counters=False)
     planner.tally(batch, kept, weights)
     return converted(batch, planner.settle(wanted, "categorical"))

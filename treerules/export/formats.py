@@ -51,9 +51,9 @@ _RISK_OPTIONS = {"positive", "cutoff"}
 FORMATS = {
     ".rules": Format("rule_text", "to_rules", RULE_TEXT, limit=MAX_TEXT_BYTES),
     ".json": Format("model_json", "to_json", JSON, limit=MAX_JSON_BYTES),
-    ".py": Format("python", "to_python", CODE),
+    ".py": Format("code.python", "to_python", CODE),
     ".sql": Format("sql", "to_sql", CODE, _SQL_OPTIONS),
-    ".onnx": Format("onnx_graph", "to_onnx", ONNX, _ONNX_OPTIONS),
+    ".onnx": Format("onnx", "to_onnx", ONNX, _ONNX_OPTIONS),
     ".html": Format("report", "to_html", PAGE, _REPORT_OPTIONS),
     ".xlsx": Format("workbook", "to_workbook", WORKBOOK),
     ".md": Format("report", "to_markdown", PAGE, _REPORT_OPTIONS),
@@ -61,7 +61,7 @@ FORMATS = {
     ".dot": Format("report", "to_dot", PAGE),
 }
 # With the option `feed`, this is written beside an ONNX graph.
-_FEED = Format("onnx_feed", "to_onnx_feed", CODE, _ONNX_OPTIONS)
+_FEED = Format("onnx.feed", "to_onnx_feed", CODE, _ONNX_OPTIONS)
 FOLDER_FILES = ("model.json", "model.rules", "model.py", "model.sql", "model.onnx", "report.html")
 
 

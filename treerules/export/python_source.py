@@ -6,8 +6,8 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
-from treerules.model.codes import coded_values
 from treerules.model.schema import Column, Kind, Outcome, value_text
+from treerules.model.values import coded_values
 
 INDENT = "    "
 _WIDTH = 88

@@ -60,7 +60,7 @@ _STYLES = {
 }
 
 
-class _Cells(Phrases):
+class _CellPhrases(Phrases):
     """Conditions without their column's name, and with no quotes where none are needed."""
 
     def __init__(self, model: RuleModel) -> None:
@@ -134,7 +134,7 @@ def to_workbook(model: RuleModel) -> bytes:
 
 class _Writer:
     def __init__(self, book: Any, model: RuleModel) -> None:
-        self.book, self.model, self.words = book, model, _Cells(model)
+        self.book, self.model, self.words = book, model, _CellPhrases(model)
         self.styles = {name: book.add_format(style) for name, style in _STYLES.items()}
         self.used = {column.name for column in model.inputs}
         columns = sorted(model.schema.columns, key=lambda column: column.name not in self.used)

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from treerules.large.engine import Block
-from treerules.learn.hashing import extended, group_hashes, input_hashes, reseeded
-from treerules.learn.lists import Words, label_array
-from treerules.learn.outliers import Bounds
+from treerules.learn.prune.outliers import Bounds
+from treerules.learn.tree.lists import Words, label_array
+from treerules.learn.validation.hashing import extended, group_hashes, input_hashes, reseeded
 from treerules.model.schema import Flags, Floats, Ints, Schema
 from treerules.model.table import Dataset, Table
 from treerules.parallel import kernel

@@ -12,17 +12,17 @@ from treerules.model.schema import Floats, Ints, Schema
 from treerules.model.table import Dataset
 
 
-class Cells(NamedTuple):
+class SparseArray(NamedTuple):
     """Values by key. Whole numbers are added and floats are maximised, so order cannot change a result."""
 
     keys: Ints
     values: NDArray[Any]
 
     @staticmethod
-    def of(dense: NDArray[Any]) -> "Cells":
+    def of(dense: NDArray[Any]) -> "SparseArray":
         flat = dense.ravel()
         keys = np.flatnonzero(flat != _nothing(flat))
-        return Cells(keys, flat[keys])
+        return SparseArray(keys, flat[keys])
 
     def dense(self, *shape: int) -> NDArray[Any]:
         flat = np.full(int(np.prod(shape)), _nothing(self.values), self.values.dtype)
@@ -34,16 +34,16 @@ def _nothing(values: NDArray[Any]) -> float:
     return -np.inf if values.dtype.kind == "f" else 0
 
 
-def combined(parts: Iterable[Cells]) -> Cells:
+def combined(parts: Iterable[SparseArray]) -> SparseArray:
     keys, values = map(np.concatenate, zip(*parts, strict=True))
     order = np.argsort(keys, kind="stable")
     keys = keys[order]
     first = np.flatnonzero(np.append(True, keys[1:] != keys[:-1])[: len(keys)])
     operation = np.maximum if values.dtype.kind == "f" else np.add
-    return Cells(keys[first], operation.reduceat(values[order], first) if len(keys) else values)
+    return SparseArray(keys[first], operation.reduceat(values[order], first) if len(keys) else values)
 
 
-def added(results: Iterable[list[Cells]]) -> list[Cells]:
+def added(results: Iterable[list[SparseArray]]) -> list[SparseArray]:
     """The total of what a count gave for each share of the rows."""
     return [combined(parts) for parts in zip(*results, strict=True)]
 
@@ -94,7 +94,7 @@ def unpacked(content: Any) -> list[NDArray[Any]]:
 
 
 class Engine(Protocol):
-    """A count is a function of any share of the rows, and gives the same number of `Cells` for each."""
+    """A count is a function of any share of the rows, and gives the same number of `SparseArray` for each."""
 
     @property
     def schema(self) -> Schema: ...
@@ -105,9 +105,9 @@ class Engine(Protocol):
     @property
     def total_weight(self) -> float: ...
 
-    def count_rows(self, count: Callable[[Iterator[Dataset]], list[Cells]]) -> list[Cells]: ...
+    def count_rows(self, count: Callable[[Iterator[Dataset]], list[SparseArray]]) -> list[SparseArray]: ...
 
     def keep_blocks(self, encode: Callable[[Dataset], Block]) -> None:
         """Keep these blocks for `count_blocks`, in place of any earlier ones."""
 
-    def count_blocks(self, count: Callable[[Iterator[Block]], list[Cells]]) -> list[Cells]: ...
+    def count_blocks(self, count: Callable[[Iterator[Block]], list[SparseArray]]) -> list[SparseArray]: ...

@@ -8,12 +8,12 @@ from typing import TypeVar
 
 from treerules.data.training import Scan
 from treerules.errors import TreerulesError
-from treerules.large.engine import Block, Cells, added
+from treerules.large.engine import Block, SparseArray, added
 from treerules.model.table import Dataset
 from treerules.parallel import in_parts, n_threads
 
 Item = TypeVar("Item")
-Result = TypeVar("Result")
+Output = TypeVar("Output")
 
 # Each thread holds a batch and a histogram, so more of them would break the bound on memory.
 _MAX_THREADS = 4
@@ -31,7 +31,7 @@ class FileEngine:
     def close(self) -> None:
         _on_disk(self._spool.close)
 
-    def count_rows(self, count: Callable[[Iterator[Dataset]], list[Cells]]) -> list[Cells]:
+    def count_rows(self, count: Callable[[Iterator[Dataset]], list[SparseArray]]) -> list[SparseArray]:
         return added(_shared(self._scan.batches(), count))
 
     def keep_blocks(self, encode: Callable[[Dataset], Block]) -> None:
@@ -50,11 +50,11 @@ class FileEngine:
             _on_disk(self._spool.seek, start)
             yield Block.unpack(_on_disk(self._spool.read, size))
 
-    def count_blocks(self, count: Callable[[Iterator[Block]], list[Cells]]) -> list[Cells]:
+    def count_blocks(self, count: Callable[[Iterator[Block]], list[SparseArray]]) -> list[SparseArray]:
         return added(_shared(self.blocks(), count))
 
 
-def _on_disk(action: Callable[..., Result], *arguments: object) -> Result:
+def _on_disk(action: Callable[..., Output], *arguments: object) -> Output:
     try:
         return action(*arguments)
     except OSError as error:
@@ -64,7 +64,7 @@ def _on_disk(action: Callable[..., Result], *arguments: object) -> Result:
         ) from error
 
 
-def _shared(items: Iterator[Item], work: Callable[[Iterator[Item]], Result]) -> list[Result]:
+def _shared(items: Iterator[Item], work: Callable[[Iterator[Item]], Output]) -> list[Output]:
     """Let some threads draw on one stream. When one fails or is interrupted, the others run dry."""
     lock, stopped = threading.Lock(), threading.Event()
 
@@ -76,7 +76,7 @@ def _shared(items: Iterator[Item], work: Callable[[Iterator[Item]], Result]) -> 
                 return
             yield item
 
-    def run(start: int, stop: int) -> Result:
+    def run(start: int, stop: int) -> Output:
         try:
             return work(share())
         finally:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from treerules.large.engine import Block, Cells
-from treerules.learn.lists import LIGHT_SHARE
+from treerules.large.engine import Block, SparseArray
+from treerules.learn.tree.lists import LIGHT_SHARE
 from treerules.model.schema import Floats, Ints
 from treerules.parallel import kernel
 
@@ -31,7 +31,7 @@ class Router(NamedTuple):
     slot: Ints
 
 
-class Layout(NamedTuple):
+class HistogramLayout(NamedTuple):
     """How a histogram is laid out and scaled.
 
     Sums are whole numbers of `1 / scale`, so they do not depend on the order of addition.
@@ -66,8 +66,8 @@ class Layout(NamedTuple):
 
 
 def count_cells(
-    router: Router, layout: Layout, weigh: Callable[[Block], Floats], blocks: Iterator[Block]
-) -> list[Cells]:
+    router: Router, layout: HistogramLayout, weigh: Callable[[Block], Floats], blocks: Iterator[Block]
+) -> list[SparseArray]:
     """The sums of each cell and, in regression, the highest of its targets and of their negatives."""
     shape = layout.shape(int(router.slot.max()) + 1)
     sums, peaks = np.zeros(shape, np.int64), np.full((0, 0, 0) if layout.n_classes else shape, -np.inf)
@@ -83,7 +83,7 @@ def count_cells(
             sums,
             peaks,
         )
-    return [Cells.of(sums), Cells.of(peaks)]
+    return [SparseArray.of(sums), SparseArray.of(peaks)]
 
 
 @kernel
@@ -92,7 +92,7 @@ def _add_rows(
     y: NDArray[np.number],
     weights: Floats,
     router: Router,
-    layout: Layout,
+    layout: HistogramLayout,
     center: float,
     radius: float,
     sums: Ints,

@@ -7,14 +7,14 @@ from functools import partial
 from treerules.data.origin import some
 from treerules.errors import TreerulesError
 from treerules.feedback import collecting_notes, note, option, progress
-from treerules.large.engine import Block, Cells, Engine
+from treerules.large.engine import Block, Engine, SparseArray
 from treerules.large.refining import better_cuts
+from treerules.large.sampling import summarise
 from treerules.large.source import EngineSource, Selection
-from treerules.large.survey import survey
-from treerules.learn.lists import Words
-from treerules.learn.overlap import count_copies
 from treerules.learn.settings import Settings
+from treerules.learn.tree.lists import Words
 from treerules.learn.trees import TreeLearner, holdout_share
+from treerules.learn.validation.overlap import count_copies
 from treerules.model.core import RuleModel
 from treerules.model.schema import Column, Ints
 from treerules.model.table import Dataset
@@ -43,10 +43,10 @@ class EngineLearner:
             note(f"The tree was held to {MAX_LEAVES:,} leaves. {option('max_leaf_nodes')} changes that.")
         self._engine, self._settings, self._validation = engine, settings, validation
         progress("Choosing cut points")
-        self._survey = survey(engine, n_cuts, holdout_share(settings, engine.n_rows), settings.seed)
+        self._summary = summarise(engine, n_cuts, holdout_share(settings, engine.n_rows), settings.seed)
         if names := [
             column.name
-            for column, exact in zip(engine.schema.columns, self._survey.binning.exact, strict=True)
+            for column, exact in zip(engine.schema.columns, self._summary.binning.exact, strict=True)
             if not exact
         ]:
             note(f"Thresholds were chosen among {n_cuts} quantile cut points for: {some(names)}.")
@@ -54,14 +54,14 @@ class EngineLearner:
     def fit(self) -> RuleModel:
         for attempt in range(_REFINEMENTS + 1):
             progress("Binning the rows")
-            binning = self._survey.binning
-            self._engine.keep_blocks(partial(binning.encode, holdouts=self._survey.holdouts))
+            binning = self._summary.binning
+            self._engine.keep_blocks(partial(binning.encode, holdouts=self._summary.holdouts))
             with collecting_notes(show=False) as notes:
                 model = TreeLearner(self._source(Selection()), self._settings).fit()
             progress("Refining the thresholds")
             if attempt == _REFINEMENTS or not (cuts := better_cuts(self._engine, binning, model)):
                 break
-            self._survey = replace(self._survey, binning=binning.with_cuts(cuts))
+            self._summary = replace(self._summary, binning=binning.with_cuts(cuts))
         for text in notes:
             note(text)
         return model
@@ -73,13 +73,15 @@ class EngineLearner:
             return TreeLearner(source, self._settings).fit() if source.weight else None
 
     def _source(self, rows: Selection) -> EngineSource:
-        return EngineSource(self._engine, self._survey, self._settings, rows, self._validation)
+        return EngineSource(self._engine, self._summary, self._settings, rows, self._validation)
 
     def datasets(self, blocks: Iterator[Block], *, held_out: bool = False) -> Iterator[Dataset]:
         """The rows, or those held out for scoring, with values that take the same branches as their own."""
         rows = Selection(scoring=True if held_out else None)
         return (
-            data for block in blocks if (data := self._survey.binning.decode(block, rows(block))).table.n_rows
+            data
+            for block in blocks
+            if (data := self._summary.binning.decode(block, rows(block))).table.n_rows
         )
 
 
@@ -89,5 +91,7 @@ def engine_copies(engine: Engine, columns: tuple[Column, ...], hashes: Words) ->
     return cells.dense(len(hashes) + 1)
 
 
-def _count_copies(columns: tuple[Column, ...], hashes: Words, batches: Iterator[Dataset]) -> list[Cells]:
-    return [Cells.of(count_copies(columns, hashes, batches))]
+def _count_copies(
+    columns: tuple[Column, ...], hashes: Words, batches: Iterator[Dataset]
+) -> list[SparseArray]:
+    return [SparseArray.of(count_copies(columns, hashes, batches))]

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from treerules.large.binning import Binning
-from treerules.large.engine import Cells, Engine
+from treerules.large.engine import Engine, SparseArray
 from treerules.learn.fitting import fit
-from treerules.learn.hashing import row_hashes
 from treerules.learn.settings import Settings
+from treerules.learn.validation.hashing import row_hashes
 from treerules.model.core import RuleModel
-from treerules.model.flow import tree_flow
+from treerules.model.predictor import tree_predictor
 from treerules.model.schema import Floats, Ints
 from treerules.model.table import Dataset, Table
 from treerules.model.tree import Tree
@@ -73,15 +73,17 @@ def _window(binning: Binning, tree: Tree, node: int) -> Window:
     return Window(int(node), column, float(edges[place - 1]), float(edges[place + 1]))
 
 
-def _collect(tree: Tree, windows: list[Window], rate: float, batches: Iterator[Dataset]) -> list[Cells]:
+def _collect(tree: Tree, windows: list[Window], rate: float, batches: Iterator[Dataset]) -> list[SparseArray]:
     """For each window, the values, targets and weights of its rows, by their hashes."""
     under = np.zeros((tree.n_nodes, len(windows)), bool)
     under[[window.node for window in windows], range(len(windows))] = True
     for level in tree.levels[1:]:
         under[level] |= under[tree.parent[level]]
-    parts: list[list[Cells]] = [[Cells(np.zeros(0, np.int64), np.zeros(0))] for _ in range(3 * len(windows))]
+    parts: list[list[SparseArray]] = [
+        [SparseArray(np.zeros(0, np.int64), np.zeros(0))] for _ in range(3 * len(windows))
+    ]
     for data in batches:
-        leaves = tree_flow(tree, data.table.columns, np.arange(tree.n_nodes)).run(data.table)
+        leaves = tree_predictor(tree, data.table.columns, np.arange(tree.n_nodes)).run(data.table)
         for place, window in enumerate(windows):
             values = data.table.values[window.column]
             near = np.flatnonzero((values > np.float64(window.low)) & (values <= np.float64(window.high)))
@@ -90,9 +92,9 @@ def _collect(tree: Tree, windows: list[Window], rate: float, batches: Iterator[D
             kept = hashes >> 11 < rate * 2**53
             for offset, each in enumerate((rows.table.values[window.column], rows.y, rows.row_weights)):
                 parts[3 * place + offset].append(
-                    Cells(hashes[kept].view(np.int64), each[kept] + np.float64(0))
+                    SparseArray(hashes[kept].view(np.int64), each[kept] + np.float64(0))
                 )
-    return [Cells(*map(np.concatenate, zip(*cells, strict=True))) for cells in parts]
+    return [SparseArray(*map(np.concatenate, zip(*cells, strict=True))) for cells in parts]
 
 
 def _better_cut(rows: Dataset, threshold: float) -> float | None:

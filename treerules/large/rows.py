@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from treerules.feedback import progress
 from treerules.large.binning import Binning
-from treerules.large.engine import Block, Cells, Engine
-from treerules.large.histograms import Layout, Router, count_cells
-from treerules.learn.lists import KEY_SHIFT, MISSING_KEY, Lists, Words, label_array
-from treerules.learn.splits import Splits
+from treerules.large.engine import Block, Engine, SparseArray
+from treerules.large.histograms import HistogramLayout, Router, count_cells
+from treerules.learn.tree.lists import KEY_SHIFT, MISSING_KEY, Lists, Words, label_array
+from treerules.learn.tree.splitter import Splits
 from treerules.model.schema import Flags, Floats, Ints
 
 # One pass fills at most this many cells. A level with more takes several, and gives the same tree.
@@ -22,7 +22,7 @@ class CountedRows:
     """Implements `Rows`. `weigh` gives the weight to grow on of each row of a block."""
 
     def __init__(
-        self, engine: Engine, binning: Binning, layout: Layout, weigh: Callable[[Block], Floats]
+        self, engine: Engine, binning: Binning, layout: HistogramLayout, weigh: Callable[[Block], Floats]
     ) -> None:
         self.whole = binning.whole
         self._engine, self._binning, self._layout, self._weigh = engine, binning, layout, weigh
@@ -77,7 +77,7 @@ class CountedRows:
         )
 
     def _regression_rows(
-        self, sums: Cells, peaks: Cells, shape: tuple[int, ...]
+        self, sums: SparseArray, peaks: SparseArray, shape: tuple[int, ...]
     ) -> tuple[Ints, Floats, Floats]:
         """Each cell as two rows at its extremes, weighted to give its mean, so that purity shows."""
         layout, totals = self._layout, sums.dense(*shape).reshape(-1, 2)

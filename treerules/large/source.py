@@ -9,16 +9,16 @@ import numpy as np
 
 from treerules.feedback import progress
 from treerules.large.binning import Binning
-from treerules.large.engine import Block, Cells, Engine
-from treerules.large.histograms import Layout
+from treerules.large.engine import Block, Engine, SparseArray
+from treerules.large.histograms import HistogramLayout
 from treerules.large.rows import CountedRows
-from treerules.large.survey import Survey
+from treerules.large.sampling import Summary
 from treerules.learn.objective import N_POWERS, Objective
-from treerules.learn.outliers import Bounds, capped
-from treerules.learn.rows import Rows
+from treerules.learn.prune.outliers import Bounds, capped
 from treerules.learn.settings import Settings
-from treerules.learn.source import Part, Tally, tally
-from treerules.model.flow import tree_flow
+from treerules.learn.source import CountNodes, Part, tally
+from treerules.learn.tree.rows import Rows
+from treerules.model.predictor import tree_predictor
 from treerules.model.schema import Floats, Ints
 from treerules.model.table import Dataset
 from treerules.model.tree import Node, Tree
@@ -48,19 +48,19 @@ class EngineSource:
     def __init__(
         self,
         engine: Engine,
-        survey: Survey,
+        summary: Summary,
         settings: Settings,
         rows: Selection,
         validation: Dataset | None,
     ) -> None:
-        binning = self._binning = survey.binning
-        self.schema, self.scale = engine.schema, survey.scale
-        self._engine, self._validation, self._sample = engine, validation, survey.sample
+        binning = self._binning = summary.binning
+        self.schema, self.scale = engine.schema, summary.scale
+        self._engine, self._validation, self._sample = engine, validation, summary.sample
         self._rows = replace(rows, unit=self.scale.unit)
         # Sums are 64-bit whole numbers, with as many binary places as the largest possible total leaves.
         scale = 2.0 ** np.floor(61 - np.log2(engine.n_rows * binning.max_weight / self.scale.unit))
         starts, n_classes = np.append(0, np.cumsum(binning.n_bins + 2)), len(self.schema.classes)
-        self._layout = Layout(starts, n_classes, scale, *binning.target_range, settings.spreads)
+        self._layout = HistogramLayout(starts, n_classes, scale, *binning.target_range, settings.spreads)
         center = self._layout.center
         root = self._counts(self._rows, Tree.from_nodes([Node(0, [0])]), center)[0]
         self.weight = float(root.sum() if n_classes else root[0])
@@ -92,7 +92,7 @@ class EngineSource:
         # A hash can hold out all of a few rows.
         return part if next(part.rows.lists()).starts[0, -1] else self.everything()
 
-    def folds(self, n_folds: int, n_used: int) -> Iterator[tuple[Rows, list[Tally]]]:
+    def folds(self, n_folds: int, n_used: int) -> Iterator[tuple[Rows, list[CountNodes]]]:
         """Just the one holdout, since each fold would cost as many passes again."""
         part = self.holdout(1 / n_folds)
         yield part.rows, [part.tally]
@@ -115,17 +115,17 @@ class EngineSource:
 
 def _count_leaves(
     binning: Binning,
-    layout: Layout,
+    layout: HistogramLayout,
     rows: Selection,
     tree: Tree,
     center: float,
     reach: float,
     blocks: Iterator[Block],
-) -> list[Cells]:
+) -> list[SparseArray]:
     """Each leaf's tally. In regression, distances from `center` are in units of `reach`."""
     n_classes = layout.n_classes
     counts = np.zeros((tree.n_nodes, n_classes or N_POWERS), np.int64)
-    flow = tree_flow(tree, binning.schema.columns, np.arange(tree.n_nodes))
+    predictor = tree_predictor(tree, binning.schema.columns, np.arange(tree.n_nodes))
     for block in blocks:
         weights = rows(block)
         if tree.n_nodes == 1:
@@ -133,9 +133,9 @@ def _count_leaves(
             y = block.y
         else:
             data = binning.decode(block, weights)
-            leaves, y, weights = flow.run(data.table), data.y, weights[weights > 0]
+            leaves, y, weights = predictor.run(data.table), data.y, weights[weights > 0]
         amounts, first = weights * layout.scale, leaves.astype(np.intp) * counts.shape[1]
         for place in [y.astype(np.intp)] if n_classes else range(N_POWERS):
             np.add.at(counts.reshape(-1), first + place, np.rint(amounts).astype(np.int64))
             amounts = amounts if n_classes else amounts * (layout.targets(y) - center) / reach
-    return [Cells.of(counts)]
+    return [SparseArray.of(counts)]

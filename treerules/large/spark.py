@@ -18,7 +18,7 @@ from treerules.data.scoring import read_labelled
 from treerules.errors import TreerulesError
 from treerules.export.sql import to_sql
 from treerules.feedback import collecting_notes
-from treerules.large.engine import Block, Cells, added, packed, unpacked
+from treerules.large.engine import Block, SparseArray, added, packed, unpacked
 from treerules.large.spark_schema import SparkTable
 from treerules.model.core import RuleModel
 from treerules.model.schema import Schema
@@ -48,7 +48,7 @@ class SparkEngine:
         for frame in filter(None, (self._rows, self._blocks)):
             frame.unpersist()
 
-    def count_rows(self, count: Callable[[Iterator[Dataset]], list[Cells]]) -> list[Cells]:
+    def count_rows(self, count: Callable[[Iterator[Dataset]], list[SparseArray]]) -> list[SparseArray]:
         return self._total(self._rows, partial(_unpack_rows, self.schema), count)
 
     def keep_blocks(self, encode: Callable[[Dataset], Block]) -> None:
@@ -56,13 +56,16 @@ class SparkEngine:
             self._blocks.unpersist()
         self._blocks = _mapped(self._rows, partial(_pack_blocks, self.schema, encode)).persist()
 
-    def count_blocks(self, count: Callable[[Iterator[Block]], list[Cells]]) -> list[Cells]:
+    def count_blocks(self, count: Callable[[Iterator[Block]], list[SparseArray]]) -> list[SparseArray]:
         assert self._blocks is not None
         return self._total(self._blocks, _unpack_blocks, count)
 
     def _total(
-        self, frame: DataFrame, read: Callable[[Batches], Iterator[Any]], count: Callable[[Any], list[Cells]]
-    ) -> list[Cells]:
+        self,
+        frame: DataFrame,
+        read: Callable[[Batches], Iterator[Any]],
+        count: Callable[[Any], list[SparseArray]],
+    ) -> list[SparseArray]:
         """Each partition gives one row of packed counts. Spark merges those until few are left."""
         counts, n_parts = _mapped(frame, partial(_count, read, count)), self._n_partitions
         while n_parts > _FAN_IN:
@@ -118,18 +121,18 @@ def _mapped(frame: DataFrame, function: Callable[[Batches], Batches]) -> DataFra
 
 
 def _count(
-    read: Callable[[Batches], Iterator[Any]], count: Callable[[Any], list[Cells]], batches: Batches
+    read: Callable[[Batches], Iterator[Any]], count: Callable[[Any], list[SparseArray]], batches: Batches
 ) -> Batches:
     yield _as_batch(packed([array for cells in count(read(batches)) for array in cells]))
 
 
-def _results(batches: Iterable[pa.RecordBatch]) -> Iterator[list[Cells]]:
+def _results(batches: Iterable[pa.RecordBatch]) -> Iterator[list[SparseArray]]:
     for arrays in map(unpacked, _contents(batches)):
-        yield list(map(Cells, arrays[::2], arrays[1::2]))
+        yield list(map(SparseArray, arrays[::2], arrays[1::2]))
 
 
 def _add(batches: Batches) -> Batches:
-    total: list[Cells] = []
+    total: list[SparseArray] = []
     for result in _results(batches):
         total = added([total, result]) if total else result
     if total:

@@ -9,8 +9,7 @@ from pyspark.sql import Column as Expression
 from pyspark.sql import DataFrame, types
 from pyspark.sql import functions as f
 
-from treerules.data.answers import MAX_CLASSES
-from treerules.data.identifiers import (
+from treerules.data.inference.identifiers import (
     MAX_CATEGORIES,
     N_LOWEST,
     Identifier,
@@ -19,10 +18,11 @@ from treerules.data.identifiers import (
     number_identifier,
     text_identifier,
 )
-from treerules.data.missing import DeclaredCodes, looks_like_code, refuse_code_in_target
+from treerules.data.inference.missing import DeclaredCodes, looks_like_code, refuse_code_in_target
+from treerules.data.inference.planning import Roles
+from treerules.data.inference.target import MAX_CLASSES
 from treerules.data.options import ReadOptions, listed
 from treerules.data.origin import Origin
-from treerules.data.planning import Roles
 from treerules.data.training import read_training
 from treerules.errors import TreerulesError
 from treerules.feedback import option

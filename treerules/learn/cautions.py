@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from treerules.data.identifiers import neighbour_likeness
+from treerules.data.inference.identifiers import neighbour_likeness
 from treerules.feedback import note, option
 from treerules.model.core import RuleModel
 from treerules.model.schema import Floats, Kind

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from treerules.feedback import collecting_notes, progress
-from treerules.learn.folds import Observations
 from treerules.learn.settings import Settings
 from treerules.learn.source import LARGE, MemorySource
 from treerules.learn.trees import TreeLearner
+from treerules.learn.validation.folds import Observations
 from treerules.model.core import RuleModel
 from treerules.model.table import Dataset
 
@@ -23,7 +23,7 @@ def fit(data: Dataset, settings: Settings, validation: Dataset | None = None) ->
 
 def fit_observations(rows: Observations, settings: Settings, validation: Dataset | None) -> RuleModel:
     if settings.algorithm == "rules":
-        from treerules.learn.rule_list.learner import fit_rule_list
+        from treerules.learn.rules.learner import fit_rule_list
 
         return fit_rule_list(rows, settings)
     return TreeLearner(MemorySource(rows, settings, validation), settings).fit()

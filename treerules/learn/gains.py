@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from treerules.learn.folds import Observations
-from treerules.learn.growth import Grower
-from treerules.learn.memory import MemoryRows
 from treerules.learn.objective import Objective
 from treerules.learn.settings import Settings
 from treerules.learn.source import MemorySource
+from treerules.learn.tree.grower import Grower
+from treerules.learn.tree.memory import MemoryRows
+from treerules.learn.validation.folds import Observations
 from treerules.model.conditions import Condition, Members
 from treerules.model.schema import Column, Floats, Label, Schema
 from treerules.model.table import Dataset, Table
@@ -17,7 +17,7 @@ from treerules.model.tree import Tree
 
 
 @dataclass(frozen=True)
-class Branch:
+class BranchFigures:
     """In regression, `counts` is one total and `entropy` is None."""
 
     condition: Condition
@@ -45,7 +45,7 @@ class ColumnGains:
     best_gini: float | None = None
     variance: float | None = None
     best_split: Condition | None = None
-    branches: tuple[Branch, ...] = ()
+    branches: tuple[BranchFigures, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ def _column_gains(data: Dataset, column: Column, objective: Objective) -> Column
         gain = share * (_mean_impurity(binary.counts[:1], objective, objective.criterion) - after_binary)
         weights = binary.counts[1:, 0].tolist()
         sides = tuple(
-            Branch(test, (n,), None) for test, n in zip(_branches(binary, known), weights, strict=True)
+            BranchFigures(test, (n,), None) for test, n in zip(_branches(binary, known), weights, strict=True)
         )
         return ColumnGains(column.name, gain, variance=after_binary, best_split=best_split, branches=sides)
 
@@ -113,7 +113,7 @@ def _column_gains(data: Dataset, column: Column, objective: Objective) -> Column
     sizes = np.append(leaves.sum(axis=1), max(data.total_weight - known.total_weight, 0))
     information = _mean_impurity(sizes[None], replace(objective, class_mass=np.ones(len(sizes))), "entropy")
     branches = tuple(
-        Branch(test, tuple(counts.tolist()), _mean_impurity(counts[None], objective, "entropy"))
+        BranchFigures(test, tuple(counts.tolist()), _mean_impurity(counts[None], objective, "entropy"))
         for test, counts in zip(_branches(stump, known), stump.counts[1:], strict=True)
     )
     return ColumnGains(

@@ -8,13 +8,13 @@ from typing import Protocol
 
 import numpy as np
 
-from treerules.learn.folds import Observations, WeightScale
-from treerules.learn.memory import MemoryRows
 from treerules.learn.objective import Objective, require_modest
-from treerules.learn.outliers import Bounds, capped
-from treerules.learn.rows import Rows
+from treerules.learn.prune.outliers import Bounds, capped
 from treerules.learn.settings import Settings
-from treerules.model.flow import tree_flow
+from treerules.learn.tree.memory import MemoryRows
+from treerules.learn.tree.rows import Rows
+from treerules.learn.validation.folds import Observations, WeightScale
+from treerules.model.predictor import tree_predictor
 from treerules.model.schema import Floats, Schema
 from treerules.model.table import Dataset
 from treerules.model.tree import Tree
@@ -24,7 +24,7 @@ LARGE = 100_000
 # Once this much weight has been held out, further folds add nothing.
 ENOUGH_HELD_OUT = LARGE // 5
 
-Tally = Callable[[Tree, Objective], Floats]
+CountNodes = Callable[[Tree, Objective], Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ class Part:
     """
 
     rows: Rows
-    tally: Tally
+    tally: CountNodes
     data: Callable[[], Dataset | None]
 
 
@@ -71,7 +71,7 @@ class Source(Protocol):
 
     def holdout(self, share: float) -> Part: ...
 
-    def folds(self, n_folds: int, n_used: int) -> Iterator[tuple[Rows, list[Tally]]]:
+    def folds(self, n_folds: int, n_used: int) -> Iterator[tuple[Rows, list[CountNodes]]]:
         """The first `n_used` folds, some at a time: a root for each, and the tally of what each holds out."""
 
 
@@ -115,18 +115,18 @@ class MemorySource:
         kept = self.data.row_weights - held
         return Part(self.rows.subsets(kept[None]), self._tally(held), lambda: self.data.weighted(kept))
 
-    def folds(self, n_folds: int, n_used: int) -> Iterator[tuple[Rows, list[Tally]]]:
+    def folds(self, n_folds: int, n_used: int) -> Iterator[tuple[Rows, list[CountNodes]]]:
         folds = islice(self._observations.folds(n_folds, self._settings.seed), n_used)
         while batch := list(islice(folds, self.rows.batch_size)):
             yield self.rows.subsets(self.data.row_weights - np.array(batch)), list(map(self._tally, batch))
 
-    def _tally(self, held: Floats) -> Tally:
+    def _tally(self, held: Floats) -> CountNodes:
         return partial(tally, self.data.weighted(held))
 
 
 def tally(data: Dataset, tree: Tree, objective: Objective) -> Floats:
     """For each node, the rows of `data` that reach it."""
-    leaves = tree_flow(tree, data.table.columns, np.arange(tree.n_nodes)).run(data.table)
+    leaves = tree_predictor(tree, data.table.columns, np.arange(tree.n_nodes)).run(data.table)
     if not objective.is_regression:
         return tree.sum_leaves(data.tally(leaves, tree.n_nodes))
     powers = objective.powers(data.y) * (1 if data.weights is None else data.weights)

@@ -7,19 +7,24 @@ from dataclasses import replace
 import numpy as np
 
 from treerules.feedback import note, option
-from treerules.learn.complexity import Nesting, PruningPath
-from treerules.learn.criteria import SLACK
-from treerules.learn.growth import Grower
 from treerules.learn.objective import MEAN, SQUARES, WEIGHT, Objective
-from treerules.learn.outliers import UNBOUNDED, Bounds, middle_range, prune_around_outliers, tame_range
-from treerules.learn.pessimistic import prune_pessimistic
-from treerules.learn.pruning import prune_mdl, prune_reduced_error, stop_by_chi_square, stop_by_validation
-from treerules.learn.rows import Rows
-from treerules.learn.selection import Trial, choose_leaf_size, choose_subtree
+from treerules.learn.prune.cost_complexity import Nesting, PruningPath
+from treerules.learn.prune.methods import (
+    prune_mdl,
+    prune_reduced_error,
+    stop_by_chi_square,
+    stop_by_validation,
+)
+from treerules.learn.prune.outliers import UNBOUNDED, Bounds, middle_range, prune_around_outliers, tame_range
+from treerules.learn.prune.pessimistic import prune_pessimistic
+from treerules.learn.prune.selection import Trial, choose_leaf_size, choose_subtree
 from treerules.learn.settings import Settings
-from treerules.learn.shaping import improvement, monotone, without_thin_branches
-from treerules.learn.source import ENOUGH_HELD_OUT, LARGE, Part, Source, Tally
-from treerules.learn.stand_ins import routed_by_stand_ins, with_stand_ins
+from treerules.learn.source import ENOUGH_HELD_OUT, LARGE, CountNodes, Part, Source
+from treerules.learn.tree.criteria import SLACK
+from treerules.learn.tree.grower import Grower
+from treerules.learn.tree.reshaping import improvement, monotone, without_thin_branches
+from treerules.learn.tree.rows import Rows
+from treerules.learn.tree.stand_ins import routed_by_stand_ins, with_stand_ins
 from treerules.model.core import RuleModel
 from treerules.model.record import CurvePoint, Training
 from treerules.model.schema import Floats, Schema
@@ -159,7 +164,7 @@ class TreeLearner:
         root = self._grower(0.0).root_stats(part.rows)
         min_alpha = _NEGLIGIBLE * float(objective.impurity(root)[0] / objective.mass(root)[0])
 
-        def folds(n_folds: int) -> Iterable[tuple[Rows, list[Tally]]]:
+        def folds(n_folds: int) -> Iterable[tuple[Rows, list[CountNodes]]]:
             return source.folds(
                 n_folds, settings.n_folds or math.ceil(n_folds * ENOUGH_HELD_OUT / self._weight)
             )
@@ -184,7 +189,7 @@ class TreeLearner:
         return tree
 
     def _trials(
-        self, folds: Iterable[tuple[Rows, list[Tally]]], min_alpha: float, min_leaf: float
+        self, folds: Iterable[tuple[Rows, list[CountNodes]]], min_alpha: float, min_leaf: float
     ) -> list[Trial]:
         return [
             (Nesting(tree, self._objective), tally(tree, self._objective))

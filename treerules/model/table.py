@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from treerules.model.codes import coded_values
 from treerules.model.schema import Column, Flags, Floats, Ints, Schema, Value
+from treerules.model.values import coded_values
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ from treerules.model.notation import Spelling, folded, literal_text, name_text
 from treerules.model.schema import Column, Kind, Label, value_text
 from treerules.read.language.header import Header
 from treerules.read.language.parser import lexer, parse
-from treerules.read.language.syntax import Node, Source, Token
+from treerules.read.language.syntax import Expression, SourceText, Token
 from treerules.read.sheets import Formula
 
 _RETYPE = "Format the cell as Text and type it again, or type an apostrophe first."
@@ -42,10 +42,12 @@ def cell_text(value: object, place: str) -> str:
     return (value_text(value) if isinstance(value, int | float | date) else str(value)).strip()
 
 
-def condition_cell(value: object, column: Column, place: str, header: Header) -> tuple[Source, Node | None]:
+def condition_cell(
+    value: object, column: Column, place: str, header: Header
+) -> tuple[SourceText, Expression | None]:
     """What the cell asks of `column`, if anything."""
     text = cell_text(value, place) if isinstance(value, str) else _converted(value, column, place)
-    source = Source(place, text, is_cell=True)
+    source = SourceText(place, text, is_cell=True)
     if source.plain.lower() in _ANYTHING and text not in column.codes:
         return source, None
     if not isinstance(value, str) and column.kind.is_ordered:
@@ -62,10 +64,10 @@ def condition_cell(value: object, column: Column, place: str, header: Header) ->
     return source, _parsed(source, _uncommented(source), header)
 
 
-def _parsed(source: Source, tokens: Iterable[Token], header: Header) -> Node:
+def _parsed(source: SourceText, tokens: Iterable[Token], header: Header) -> Expression:
     """A cell's condition. In `NOT a OR b`, people may mean the NOT to reach over both."""
     fed, noted = tee(tokens)
-    node: Node = parse(source, "cell", fed)
+    node: Expression = parse(source, "cell", fed)
     kinds = " ".join("NOT" if token.text in ("!=", "<>", "≠") else token.type for token in noted)
     if _LOOSE_NOT.search(kinds):
         header.doubts.add(
@@ -80,7 +82,7 @@ def _parsed(source: Source, tokens: Iterable[Token], header: Header) -> Node:
 
 def outcome_cell(value: object, target: Column, place: str) -> Token:
     text = cell_text(value, place) if isinstance(value, str) else _converted(value, target, place)
-    source = Source(place, text, is_cell=True)
+    source = SourceText(place, text, is_cell=True)
     tokens = list(lexer().tokens(source))
     is_literal = [(token.type, token.text) for token in tokens] == [("VALUE", source.text)]
     if is_literal and (target.kind is not Kind.TEXT or _QUOTED.match(source.plain)):
@@ -90,7 +92,7 @@ def outcome_cell(value: object, target: Column, place: str) -> Token:
     return Token("VALUE", literal_text(text), 0, source)
 
 
-def _uncommented(source: Source) -> Iterator[Token]:
+def _uncommented(source: SourceText) -> Iterator[Token]:
     yield from lexer().tokens(source)
     if source.comments:
         raise source.comments[0].error("A cell takes no comment. Write remarks under Notes.")
@@ -138,7 +140,7 @@ def _becomes(category: Label, value: float) -> bool:
         return False
 
 
-def _text_tokens(source: Source, column: Column, spelling: Spelling) -> Iterator[Token]:
+def _text_tokens(source: SourceText, column: Column, spelling: Spelling) -> Iterator[Token]:
     """The tokens of a cell about categories, which need no quotes. `Not sure` may be one of them."""
     text, plain = source.text, source.plain
     if _is_bare_category(text, column):

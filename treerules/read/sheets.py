@@ -17,7 +17,7 @@ from python_calamine import CalamineWorkbook
 from treerules.errors import TreerulesError
 from treerules.model.limits import MAX_CELLS, MAX_WORKBOOK_BYTES, too_large
 from treerules.model.notation import HEADER_SHEET, RULES_SHEET
-from treerules.xlsx import Address, Package, SheetMarkup, cell_name
+from treerules.xlsx import CellAddress, Package, SheetMarkup, cell_name
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Sheet:
 
     name: str
     rows: dict[int, dict[int, object]]
-    merged: list[tuple[Address, Address]]
+    merged: list[tuple[CellAddress, CellAddress]]
     markup: SheetMarkup
 
     def place(self, source: str, row: int, column: int) -> str:

@@ -14,7 +14,7 @@ from treerules.read.language.assembly import assemble, joined
 from treerules.read.language.header import Header, unknown_column
 from treerules.read.language.literals import name_of, value_of
 from treerules.read.language.parser import group, lexer, parse
-from treerules.read.language.syntax import Draft, Node, Source, Test, Token
+from treerules.read.language.syntax import Expression, ParsedRule, Predicate, SourceText, Token
 from treerules.read.rule_text import parse_statements
 from treerules.read.sheets import Formula, Sheet, read_sheets
 from treerules.read.workbook_doubts import find_doubts
@@ -29,19 +29,19 @@ def from_workbook(content: bytes, source: str = "the workbook") -> RuleModel:
     lines = _Lines(source, columns)
     statements = parse_statements(lines)
     for statement in statements:
-        if isinstance(statement, Draft):
+        if isinstance(statement, ParsedRule):
             raise statement.start.error(f"Rules belong on the {RULES_SHEET} sheet.")
     header = Header(statements)
     if header.target is None:
         raise lines.error(0, "The TARGET line is gone. Copy this sheet from a fresh export.")
-    table = _Table(source, rules, header, header.target)
+    table = _RuleSheet(source, rules, header, header.target)
     for doubt in find_doubts(source, rules, table.top, table.logic_columns, header.target, columns, others):
         header.doubts.add(doubt)
     remarks = joined(comment.text[1:].removeprefix(" ") for comment in lines.comments)
     return assemble(header, table.read(), table.nodes, remarks)
 
 
-class _Lines(Source):
+class _Lines(SourceText):
     """A rule file's header, with one line in each row of a sheet's first column."""
 
     def __init__(self, source: str, sheet: Sheet) -> None:
@@ -56,21 +56,21 @@ class _Lines(Source):
 
 
 @dataclass
-class _Row:
+class _RuleRow:
     start: Token
     is_else: bool
     number: Token | None
-    tests: list[Node]
+    tests: list[Expression]
     outcome: Token | None
 
 
-class _Table:
+class _RuleSheet:
     """The sheet of rules. Each distinct cell of a column is parsed once."""
 
     def __init__(self, source: str, sheet: Sheet, header: Header, target: Column) -> None:
         self.source, self.sheet, self.header, self.target = source, sheet, header, target
-        self.nodes: list[Node] = []
-        self._tests: dict[tuple[int, type, object], Node | None] = {}
+        self.nodes: list[Expression] = []
+        self._tests: dict[tuple[int, type, object], Expression | None] = {}
         self._outcomes: dict[tuple[type, object], Token] = {}
         self._features: dict[int, Column] = {}
         self._special: dict[str, int] = {}
@@ -135,7 +135,7 @@ class _Table:
             return special[heading.casefold()]
         if heading == self.target.name or (re.match(r"(?i:then\s)", heading) and heading not in columns):
             return _OUTCOME
-        token = lexer().token_at(Source(place, heading, is_cell=True), 0)
+        token = lexer().token_at(SourceText(place, heading, is_cell=True), 0)
         name = name_of(token) if token and token.type == "NAME" and token.text == heading else heading
         if name in columns:
             return columns[name]
@@ -150,8 +150,8 @@ class _Table:
             "For remarks, begin the heading with #."
         )
 
-    def read(self) -> list[Draft]:
-        drafts: list[Draft] = []
+    def read(self) -> list[ParsedRule]:
+        drafts: list[ParsedRule] = []
         notes: list[str] = []
         for position, cells in self.sheet.rows.items():
             if position <= self.top:
@@ -171,16 +171,16 @@ class _Table:
                 if draft.counts is None and (column := self._special.get(COUNTS)) in cells:
                     place = self._at(position, column)
                     draft.counts = parse(
-                        Source(place, cell_text(cells[column], place), is_cell=True), "counts"
+                        SourceText(place, cell_text(cells[column], place), is_cell=True), "counts"
                     )
         if not drafts:
             raise TreerulesError(f"{self._at(self.top + 1, 0)}: There is no rule. Add a row.")
         drafts[-1].notes += filter(None, notes)
         return drafts
 
-    def _row(self, position: int, cells: dict[int, object]) -> _Row:
+    def _row(self, position: int, cells: dict[int, object]) -> _RuleRow:
         place = self._at(position, self._special[RULE])
-        label = Source(place, cell_text(cells.get(self._special[RULE], ""), place), is_cell=True)
+        label = SourceText(place, cell_text(cells.get(self._special[RULE], ""), place), is_cell=True)
         start, is_else = Token("RULE", label.text, 0, label), label.plain.upper() in ("ELSE", "0")
         number = None
         if label.text and not is_else:
@@ -191,15 +191,15 @@ class _Table:
             self._test(position, column, value) for column, value in cells.items() if column in self._features
         )
         tests = [test for test in found if test is not None]
-        return _Row(start, is_else, number, tests, self._outcome(position, cells))
+        return _RuleRow(start, is_else, number, tests, self._outcome(position, cells))
 
-    def _test(self, row: int, column: int, value: object) -> Node | None:
+    def _test(self, row: int, column: int, value: object) -> Expression | None:
         key = (column, type(value), str(value))
         if key not in self._tests:
             feature = self._features[column]
             source, self._tests[key] = condition_cell(value, feature, self._at(row, column), self.header)
             for node in source.nodes.values():
-                if isinstance(node, Test) and name_of(node.name) != feature.name:
+                if isinstance(node, Predicate) and name_of(node.name) != feature.name:
                     raise node.name.error(
                         f"This column is about {name_text(feature.name)}. Leave the name out."
                     )
@@ -215,7 +215,7 @@ class _Table:
             self._outcomes[key] = outcome_cell(cells[column], self.target, self._at(row, column))
         return self._outcomes[key]
 
-    def _add(self, row: _Row, position: int, drafts: list[Draft]) -> Draft:
+    def _add(self, row: _RuleRow, position: int, drafts: list[ParsedRule]) -> ParsedRule:
         """The rule that the row begins or, if it has the number of the row above, adds an alternative to."""
         outcome_place = self._at(position, self._special[_OUTCOME])
         if drafts and row.number and drafts[-1].number and drafts[-1].number.text == row.number.text:
@@ -231,7 +231,7 @@ class _Table:
             )
         else:
             target = Token("NAME", name_text(self.target.name), 0, row.start.source)
-            drafts.append(draft := Draft(row.start, row.number, [], target, row.outcome, None))
+            drafts.append(draft := ParsedRule(row.start, row.number, [], target, row.outcome, None))
         if position in self.sheet.markup.hidden_rows:
             note(f"Row {position + 1} of {self.source} is hidden, and still counts. Delete it to remove it.")
         if row.is_else and row.tests:

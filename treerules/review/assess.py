@@ -7,14 +7,14 @@ import numpy as np
 
 from treerules.model.core import RuleModel
 from treerules.model.figures import current_assessment
-from treerules.model.flow import positions
+from treerules.model.predictor import positions
 from treerules.model.record import Assessment, Sample
 from treerules.model.schema import Floats, Ints
 from treerules.model.scores import class_scores, predicted_classes, second_class_rates
 from treerules.model.table import Dataset
 from treerules.review.tally import Tally
 
-Trial = tuple[RuleModel, Dataset]
+Refit = tuple[RuleModel, Dataset]
 
 
 def assess(
@@ -22,7 +22,7 @@ def assess(
     data: Dataset | Iterable[Dataset] | None,
     *,
     test: Dataset | Iterable[Dataset] | None = None,
-    trials: Iterable[Trial] = (),
+    trials: Iterable[Refit] = (),
     method: str = "",
 ) -> RuleModel:
     """The model, with its figures added to its record of training.
@@ -49,7 +49,7 @@ def _measured(model: RuleModel, data: Dataset | Iterable[Dataset]) -> Sample | N
     return tally.sample() if tally.n_rows else None
 
 
-def _refitted(model: RuleModel, trials: Iterable[Trial]) -> Sample | None:
+def _refitted(model: RuleModel, trials: Iterable[Refit]) -> Sample | None:
     """Held-out rows are grouped by the final rules, and judged by what the refitted models predicted."""
     tally, classes = Tally(model), model.schema.classes
     own = predicted_classes(model, classes) if classes else None

@@ -15,8 +15,8 @@ from treerules.errors import TreerulesError
 from treerules.export.phrases import Phrases
 from treerules.feedback import note, option
 from treerules.model.core import RuleModel
-from treerules.model.flow import positions
 from treerules.model.notation import name_text
+from treerules.model.predictor import positions
 from treerules.model.schema import Ints, Kind, value_text
 from treerules.model.table import Table
 

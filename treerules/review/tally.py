@@ -8,7 +8,7 @@ import numpy as np
 
 from treerules.errors import TreerulesError
 from treerules.model.core import RuleModel
-from treerules.model.flow import Flow, list_flow, positions
+from treerules.model.predictor import Flow, list_flow, positions
 from treerules.model.record import Sample, Scores
 from treerules.model.schema import Flags, Floats, Ints, Label
 from treerules.model.scores import as_tuples, finite, has_counts, sample_of_counts

@@ -10,8 +10,8 @@ import treerules
 from tests.export.sql.running import execute, fetch
 from tests.random_models import random_rows, random_schema, random_tree
 from tests.servers import on
-from treerules.export.onnx_graph import to_onnx
-from treerules.export.python import to_python
+from treerules.export.code.python import to_python
+from treerules.export.onnx import to_onnx
 from treerules.model.conditions import Interval
 from treerules.model.core import RuleModel
 from treerules.model.rule import Rule, else_rule

@@ -37,7 +37,7 @@ def _percent(value: float) -> str:
     return f"{100 * value:.4g}%"
 
 
-class _Axis:
+class _Scale:
     def __init__(self, title: str, ticks: Sequence[float], text: Callable[[float], str]) -> None:
         self.title, self.ticks, self.text = title, ticks, text
 
@@ -46,7 +46,7 @@ class _Axis:
 
 
 class _Chart(Picture):
-    def __init__(self, x: _Axis, y: _Axis) -> None:
+    def __init__(self, x: _Scale, y: _Scale) -> None:
         super().__init__(_WIDTH, _HEIGHT)
         self._x, self._y = x, y
         for tick in y.ticks:
@@ -77,8 +77,8 @@ def risk_chart(findings: Findings) -> str:
     if not rates:
         return ""
     chart = _Chart(
-        _Axis("Share of rows approved", _ticks([0, 1]), _percent),
-        _Axis("Bad rate among the approved", _ticks([0, *rates]), _percent),
+        _Scale("Share of rows approved", _ticks([0, 1]), _percent),
+        _Scale("Bad rate among the approved", _ticks([0, *rates]), _percent),
     )
     for index, (name, points) in enumerate(curves.items()):
         colour = ACCENT if index == len(curves) - 1 else LINE
@@ -107,8 +107,8 @@ def size_chart(findings: Findings) -> str:
     top = max(math.ceil(max(size for size, _, _ in points)), 1)
     stride = -(-top // 8)
     chart = _Chart(
-        _Axis("Number of rules", range(0, top + stride, stride), lambda power: f"{2**power:,}"),
-        _Axis(
+        _Scale("Number of rules", range(0, top + stride, stride), lambda power: f"{2**power:,}"),
+        _Scale(
             "R² when choosing the size" if is_regression else "Score when choosing the size",
             _ticks([value for _, value, _ in points]),
             _plain if is_regression else _percent,
@@ -140,7 +140,7 @@ def error_chart(findings: Findings) -> str:
         return ""
     ticks = _ticks(ends)
     chart = _Chart(
-        _Axis("Predicted", ticks, _plain), _Axis("Actual mean, ± one standard deviation", ticks, _plain)
+        _Scale("Predicted", ticks, _plain), _Scale("Actual mean, ± one standard deviation", ticks, _plain)
     )
     chart.line(chart.at(ticks[0], ticks[0]), chart.at(ticks[-1], ticks[-1]), dash="4 4")
     for _, x, mean, spread in points:

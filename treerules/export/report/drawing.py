@@ -21,7 +21,7 @@ _BOLD = 1.08
 
 
 @dataclass(eq=False)
-class Part:
+class DrawnNode:
     """A node or a rule, ready to draw.
 
     Attributes:
@@ -42,20 +42,20 @@ class Part:
         return plural(sum(self.counts), "row") if self.counts else ""
 
 
-def tree_parts(findings: Findings, tree: Tree, limit: int) -> list[Part]:
+def tree_parts(findings: Findings, tree: Tree, limit: int) -> list[DrawnNode]:
     """The nodes, each before those under it. Past `limit` leaves, the smallest branches stay closed."""
     schema = findings.model.schema
     widths = tree.sum_leaves(np.ones(tree.n_nodes)).astype(int)
     opened = _opened(tree, limit)
     parts, n_done = [], 0
-    stack = [(0, Part("All rows", tree.counts[0].tolist()))]
+    stack = [(0, DrawnNode("All rows", tree.counts[0].tolist()))]
     while stack:
         node, part = stack.pop()
         parts.append(part)
         if node in opened:
             tests = [_alone(findings.phrases.condition(test)) for test in tree.branches(node, schema)]
             for child, test in zip(tree.children(node), tests, strict=True):
-                part.children.append(Part(test, tree.counts[child].tolist(), depth=part.depth + 1))
+                part.children.append(DrawnNode(test, tree.counts[child].tolist(), depth=part.depth + 1))
             stack.extend(zip(tree.children(node)[::-1], part.children[::-1], strict=True))
             continue
         if tree.column[node] < 0:
@@ -83,19 +83,19 @@ def _opened(tree: Tree, limit: int) -> set[int]:
     return opened
 
 
-def list_parts(findings: Findings, limit: int) -> list[Part]:
+def list_parts(findings: Findings, limit: int) -> list[DrawnNode]:
     """The first `limit` rules, then one part for any that are left out, then the last."""
     rules, counted = findings.model.rules, findings.drawn
 
-    def part(position: int) -> Part:
+    def part(position: int) -> DrawnNode:
         rule = rules[position]
         test = "No rule above matches" if rule.is_else else findings.phrases.rule(rule)
         counts = list(counted.counts[position]) if counted else []
-        return Part(test, counts, rule_name(rule.number), rule.outcome)
+        return DrawnNode(test, counts, rule_name(rule.number), rule.outcome)
 
     if len(rules) <= limit + 2:
         return [part(position) for position in range(len(rules))]
-    gap = Part(f"… {count(len(rules) - limit - 1)} more rules, not drawn", [])
+    gap = DrawnNode(f"… {count(len(rules) - limit - 1)} more rules, not drawn", [])
     return [*map(part, range(limit)), gap, part(len(rules) - 1)]
 
 
@@ -122,7 +122,7 @@ def caption(findings: Findings) -> list[Picture]:
     return [picture]
 
 
-def _bar(findings: Findings, picture: Picture, part: Part, x: float, y: float, width: float) -> None:
+def _bar(findings: Findings, picture: Picture, part: DrawnNode, x: float, y: float, width: float) -> None:
     counted = findings.drawn
     for segment in (
         findings.palette.bar(counted.scores.classes, part.counts) if counted and part.counts else ()
@@ -131,13 +131,13 @@ def _bar(findings: Findings, picture: Picture, part: Part, x: float, y: float, w
         x += segment.share * width
 
 
-def _outcome_lines(part: Part, width: float = 132) -> list[str]:
+def _outcome_lines(part: DrawnNode, width: float = 132) -> list[str]:
     """A number too long for one line is marked as rounded, never broken."""
     lines = wrapped("" if part.outcome is None else value_text(part.outcome), width / _BOLD, 3)
     return [f"≈ {amount(part.outcome)}"] if isinstance(part.outcome, float) and lines[1:] else lines
 
 
-def _top_down(findings: Findings, parts: list[Part]) -> Picture | None:
+def _top_down(findings: Findings, parts: list[DrawnNode]) -> Picture | None:
     """None if some text is too long for its box."""
     leaves = [part for part in parts if not part.children]
     slot = min(_WIDTH // len(leaves), 220)
@@ -174,7 +174,7 @@ def _top_down(findings: Findings, parts: list[Part]) -> Picture | None:
     return picture
 
 
-def _result(findings: Findings, picture: Picture, part: Part, y: float) -> None:
+def _result(findings: Findings, picture: Picture, part: DrawnNode, y: float) -> None:
     """The right-hand side of a strip: the rule's name, outcome, classes and rows."""
     x = _WIDTH - _RESULT_WIDTH
     picture.text(x, y, [part.name], SOFT)
@@ -187,7 +187,7 @@ def _result(findings: Findings, picture: Picture, part: Part, y: float) -> None:
     picture.text(_WIDTH - 6, y, [part.rows], SOFT, anchor="end")
 
 
-def _outline(findings: Findings, parts: list[Part]) -> Iterator[Picture]:
+def _outline(findings: Findings, parts: list[DrawnNode]) -> Iterator[Picture]:
     """One strip a node, so that the width stays fixed and the text stays full size."""
     indent = min(28, 420 / max(1, *(part.depth for part in parts)))
     last_children = {part.children[-1] for part in parts if part.children}
@@ -215,7 +215,7 @@ def _outline(findings: Findings, parts: list[Part]) -> Iterator[Picture]:
         yield strip
 
 
-def _ladder(findings: Findings, parts: list[Part]) -> Iterator[Picture]:
+def _ladder(findings: Findings, parts: list[DrawnNode]) -> Iterator[Picture]:
     """One rung a rule: a row that matches leaves to the right, and any other goes down."""
     width = _WIDTH - _RESULT_WIDTH - 76
     for part in parts:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from treerules.export.rendering import render
-from treerules.export.report.drawing import Part, caption, draw, list_parts, tree_parts
+from treerules.export.report.drawing import DrawnNode, caption, draw, list_parts, tree_parts
 from treerules.export.report.findings import Findings
 from treerules.export.report.shapes import LINE, svg, wrapped
 from treerules.model.core import RuleModel
@@ -23,7 +23,7 @@ def to_svg(model: RuleModel) -> str:
 
 
 @dataclass(frozen=True)
-class _Box:
+class _GraphNode:
     name: str
     label: str
     colour: str = LINE
@@ -43,11 +43,11 @@ def to_dot(model: RuleModel) -> str:
     parts = tree_parts(findings, model.tree, n_rules) if model.tree else list_parts(findings, n_rules)
     names = {part: f"n{index}" for index, part in enumerate(parts)}
 
-    def result(name: str, part: Part, test: str = "") -> _Box:
+    def result(name: str, part: DrawnNode, test: str = "") -> _GraphNode:
         if part.outcome is None:
-            return _Box(name, _label(test, part.rows))
+            return _GraphNode(name, _label(test, part.rows))
         label = _label(test, f"{part.name}: {value_text(part.outcome)}", part.rows)
-        return _Box(name, label, findings.palette.colour(part.outcome))
+        return _GraphNode(name, label, findings.palette.colour(part.outcome))
 
     if model.tree:
         boxes = [result(names[part], part, part.test) for part in parts]
@@ -55,7 +55,7 @@ def to_dot(model: RuleModel) -> str:
         levels = []
     else:
         levels = [(name, f"{name}_then") for name in names.values()]
-        boxes = [_Box(name, _label(part.test, width=420)) for part, name in names.items()]
+        boxes = [_GraphNode(name, _label(part.test, width=420)) for part, name in names.items()]
         boxes += [result(then, part) for part, (_, then) in zip(parts, levels, strict=True)]
         edges = [(test, then, "yes") for test, then in levels]
         edges += [(above, below, "no") for (above, _), (below, _) in pairwise(levels)]

@@ -10,11 +10,11 @@ from treerules.model.record import Scores
 from treerules.model.rule import rule_name
 from treerules.model.schema import value_text
 
-Format = Callable[[float | None], str]
+Formatter = Callable[[float | None], str]
 
 
 @dataclass(frozen=True)
-class Cell:
+class Figure:
     """A figure, with its value for sorting and a `detail` to print small beside it."""
 
     text: str
@@ -39,22 +39,22 @@ class Measure:
     """One column of the table of rules."""
 
     title: str
-    cell: Callable[[RuleFigures], Cell]
+    cell: Callable[[RuleFigures], Figure]
 
 
-def _plain(title: str, text: Format, value: Callable[[RuleFigures], float | None]) -> Measure:
-    return Measure(title, lambda figures: Cell(text(value(figures)), value(figures)))
+def _plain(title: str, text: Formatter, value: Callable[[RuleFigures], float | None]) -> Measure:
+    return Measure(title, lambda figures: Figure(text(value(figures)), value(figures)))
 
 
-def _estimate(value: float | None, figures: RuleFigures, text: Format, short: Format) -> Cell:
-    return Cell(text(value), value, " to ".join(map(short, figures.interval or ())))
+def _estimate(value: float | None, figures: RuleFigures, text: Formatter, short: Formatter) -> Figure:
+    return Figure(text(value), value, " to ".join(map(short, figures.interval or ())))
 
 
-def _rate(figures: RuleFigures) -> Cell:
+def _rate(figures: RuleFigures) -> Figure:
     return _estimate(figures.precision, figures, percent, lambda end: f"{end:.0%}")
 
 
-_ROWS = Measure("Rows", lambda figures: Cell(count(figures.rows), figures.rows, percent(figures.share)))
+_ROWS = Measure("Rows", lambda figures: Figure(count(figures.rows), figures.rows, percent(figures.share)))
 _LIFT = _plain("Lift", lambda lift: NONE if lift is None else f"{lift:.2f}", lambda figures: figures.lift)
 _AGREEMENT = _plain("Same outcome", lambda rate: percent(rate, 0), lambda figures: figures.agreement)
 _MEAN = Measure("Actual mean", lambda figures: _estimate(figures.mean, figures, amount, amount))
@@ -75,7 +75,7 @@ def measures(findings: Findings) -> dict[str, list[Measure]]:
     return shown
 
 
-def cells(row: RuleRow, shown: dict[str, list[Measure]]) -> list[Cell]:
+def cells(row: RuleRow, shown: dict[str, list[Measure]]) -> list[Figure]:
     sides = filter(None, (row.counted, row.checked))
     return [
         measure.cell(figures)
@@ -107,7 +107,7 @@ def drift_grid(findings: Findings) -> Grid:
 
 def score_grid(findings: Findings) -> Grid:
     """Every overall score, for each sample, beside that of guessing."""
-    lines: list[tuple[str, Format, str, str | None]] = [
+    lines: list[tuple[str, Formatter, str, str | None]] = [
         ("Accuracy", percent, "accuracy", "baseline_accuracy"),
         ("Balanced accuracy", percent, "balanced_accuracy", "baseline_balanced_accuracy"),
         ("AUC", score, "auc", None),

@@ -7,7 +7,7 @@ from datetime import date, datetime
 from typing import Literal
 
 from treerules.errors import TreerulesError, suggestion
-from treerules.export.sql import literals, readings
+from treerules.export.sql import casts, literals
 from treerules.export.sql.literals import Speller, backslashed, concatenated, doubling
 from treerules.model.schema import Value
 
@@ -42,7 +42,7 @@ class Dialect:
 
     name: str
     title: str
-    readings: readings.Readings
+    casts: casts.Casts
     shape: Literal["hidden", "lateral", "postgres", "json_each", "json_table"]
     keyword: str = ""
     alias: str = " AS t"
@@ -116,7 +116,7 @@ _DIALECTS = (
     Dialect(
         "duckdb",
         "DuckDB",
-        readings.DUCKDB,
+        casts.DUCKDB,
         shape="hidden",
         keyword="EXCLUDE",
         fold=_ascii_lower,
@@ -132,7 +132,7 @@ _DIALECTS = (
     Dialect(
         "sqlite",
         "SQLite",
-        readings.SQLITE,
+        casts.SQLITE,
         shape="json_each",
         # A name in double quotes that matches no column would be taken for text.
         quote=doubling("`"),
@@ -153,7 +153,7 @@ _DIALECTS = (
     Dialect(
         "postgres",
         "PostgreSQL",
-        readings.POSTGRES,
+        casts.POSTGRES,
         shape="postgres",
         fold=lambda name: name.encode()[:63].decode(errors="ignore"),
         double="{}::float8",
@@ -166,7 +166,7 @@ _DIALECTS = (
     Dialect(
         "mysql",
         "MySQL and MariaDB",
-        readings.MYSQL,
+        casts.MYSQL,
         shape="json_table",
         quote=doubling("`"),
         banned="[\x00\U00010000-\U0010ffff]| $",
@@ -181,7 +181,7 @@ _DIALECTS = (
     Dialect(
         "spark",
         "Spark",
-        readings.SPARK,
+        casts.SPARK,
         shape="hidden",
         keyword="EXCEPT",
         quote=doubling("`"),
@@ -199,7 +199,7 @@ _DIALECTS = (
     Dialect(
         "clickhouse",
         "ClickHouse",
-        readings.CLICKHOUSE,
+        casts.CLICKHOUSE,
         shape="hidden",
         keyword="EXCEPT",
         quote=backslashed("`", "x{:02x}"),
@@ -219,7 +219,7 @@ _DIALECTS = (
     Dialect(
         "sqlserver",
         "SQL Server",
-        readings.SQLSERVER,
+        casts.SQLSERVER,
         shape="lateral",
         keyword="CROSS APPLY",
         quote=doubling("[", "]"),
@@ -239,7 +239,7 @@ _DIALECTS = (
     Dialect(
         "oracle",
         "Oracle",
-        readings.ORACLE,
+        casts.ORACLE,
         shape="lateral",
         keyword="CROSS APPLY",
         alias=" t",
@@ -257,7 +257,7 @@ _DIALECTS = (
     Dialect(
         "snowflake",
         "Snowflake",
-        readings.SNOWFLAKE,
+        casts.SNOWFLAKE,
         shape="hidden",
         keyword="EXCLUDE",
         fold=str,
@@ -271,7 +271,7 @@ _DIALECTS = (
     Dialect(
         "bigquery",
         "BigQuery",
-        readings.BIGQUERY,
+        casts.BIGQUERY,
         shape="hidden",
         keyword="EXCEPT",
         quote=backslashed("`", "x{:02x}"),
@@ -286,7 +286,7 @@ _DIALECTS = (
     Dialect(
         "trino",
         "Trino",
-        readings.TRINO,
+        casts.TRINO,
         shape="lateral",
         keyword="CROSS JOIN LATERAL",
         timestamp_utc="TIMESTAMP '{} UTC'",

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from string import Template
 
 from treerules.errors import TreerulesError, suggestion
+from treerules.export.sql.casts import Cast
 from treerules.export.sql.dialects import Dialect
-from treerules.export.sql.readings import Reading
 from treerules.feedback import option
-from treerules.model.codes import coded_values
 from treerules.model.core import RuleModel
 from treerules.model.schema import Column, Kind, Value, value_text
+from treerules.model.values import coded_values
 
 EXPECTED = {
     Kind.NUMBER: "a number",
@@ -105,7 +105,7 @@ class Input:
 
     @property
     def kind(self) -> Kind:
-        """The reading to use. Integers compare as floats, so that 1.0 is 1, unless that merges them."""
+        """The cast to use. Integers compare as floats, so that 1.0 is 1, unless that merges them."""
         if self.column.kind is not Kind.INTEGER:
             return self.column.kind
         return Kind.TEXT if any(abs(int(n)) >= 2**53 for n in self.column.categories) else Kind.NUMBER
@@ -121,7 +121,7 @@ class Input:
 
     def read(self) -> tuple[list[str], list[str]]:
         """The lines of the value, and of any branch of a CASE that must stop at an unreadable one."""
-        dialect, reading = self.dialect, self._reading()
+        dialect, cast = self.dialect, self._cast()
         words = [
             code
             for code in self.column.missing_codes
@@ -132,33 +132,33 @@ class Input:
         blanks = blanks[dialect.name == "oracle" :]
         parts = {"x": self.source, **self._boolean_words()}
         parts["text"] = _without(dialect, _filled(dialect.trimmed, parts), blanks)
-        parts["value"] = _filled(reading.value, parts)
+        parts["value"] = _filled(cast.value, parts)
         if dialect.from_boolean and "true" in parts:
             parts["value"] = _filled(dialect.from_boolean, parts)
         value = _without(dialect, parts["value"], [self.literal(code) for code in self._codes()])
-        if not reading.unreadable:
+        if not cast.unreadable:
             return value.split(_FOLD), []
         parts["categories"] = ", ".join(map(self.literal, (*self.column.categories, *self._codes())))
-        parts["test"] = _filled(reading.unreadable, parts)
+        parts["test"] = _filled(cast.unreadable, parts)
         message = f"{self.column.name} must be {EXPECTED[self.column.kind]}"
         if dialect.name == "mysql" and self.kind is Kind.TIMESTAMP_UTC:
             message = f"{self.column.name} needs SET time_zone = '+00:00' and a valid timestamp"
         parts["message"] = dialect.literal(f"Column {message}")
         return value.split(_FOLD), _filled(dialect.check, parts).split(_FOLD)
 
-    def _reading(self) -> Reading:
+    def _cast(self) -> Cast:
         if (self.column.kind, self.kind) == (Kind.INTEGER, Kind.TEXT):
-            return Reading("$text", "$text LIKE '%.%' OR LOWER($text) LIKE '%e%'")
-        reading = self.dialect.readings[self.kind]
+            return Cast("$text", "$text LIKE '%.%' OR LOWER($text) LIKE '%e%'")
+        cast = self.dialect.casts[self.kind]
         if self.kind is not Kind.TEXT or not self.dialect.not_text:
-            return reading
+            return cast
         texts = [value_text(category) for category in self.column.categories]
         words = any(text.lower() in _TRUE_WORDS + _FALSE_WORDS for text in texts)
         restored = self.dialect.from_boolean and self._boolean_words()
         if any(map(_FIGURES.fullmatch, texts)) or (words and not restored):
             # Stored as another type, 00123 reads back as 123 and Yes as true: unseen categories, silently.
-            return Reading(reading.value, f"{self.dialect.not_text} AND $value NOT IN ($categories)")
-        return reading
+            return Cast(cast.value, f"{self.dialect.not_text} AND $value NOT IN ($categories)")
+        return cast
 
     def _boolean_words(self) -> dict[str, str]:
         """The categories that true and false stand for, where the column has one such pair."""

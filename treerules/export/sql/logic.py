@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from treerules.export.sql.dialects import Dialect
-from treerules.export.sql.halves import Part
 from treerules.export.sql.inputs import Input, one_of
+from treerules.export.sql.partition import Cases
 from treerules.model.conditions import Alternative, Condition, Interval, Members, merged
 from treerules.model.core import RuleModel
 from treerules.model.rule import Rule
@@ -128,7 +128,7 @@ class Logic:
             for alternative in rule.alternatives
         ]
         lines: list[str] = []
-        stack: list[str | tuple[Part, int]] = [(Part(branches, {}), 1)]
+        stack: list[str | tuple[Cases, int]] = [(Cases(branches, {}), 1)]
         while stack:
             step = stack.pop()
             if isinstance(step, str):

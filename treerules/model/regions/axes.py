@@ -10,14 +10,14 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from itertools import chain
 
-from treerules.model.codes import coded_values
 from treerules.model.conditions import Condition, Interval, Members
 from treerules.model.regions.bitsets import below, lowest, members, runs
 from treerules.model.regions.values import after, before, extremes, round_values, unseen_label
 from treerules.model.schema import Column, Kind, Label, Outcome, Value
+from treerules.model.values import coded_values
 
 # A condition, and the values that only its own model counts as missing.
-Test = tuple[Condition, frozenset[Outcome]]
+CodedCondition = tuple[Condition, frozenset[Outcome]]
 
 
 class Axis(ABC):
@@ -33,7 +33,7 @@ class Axis(ABC):
     full: int
     missing: int
     ordinary: int
-    masks: Mapping[Test, int]
+    masks: Mapping[CodedCondition, int]
 
     @abstractmethod
     def atom(self, value: Value | None) -> int:
@@ -67,7 +67,7 @@ class Axis(ABC):
 class CategoryAxis(Axis):
     """Categories share an atom where every test treats them alike, and so may missing and unseen values."""
 
-    def __init__(self, column: Column, tests: Collection[Test]) -> None:
+    def __init__(self, column: Column, tests: Collection[CodedCondition]) -> None:
         self.column = column
         codes = {"", *coded_values(column).values()}
         self._known = [label for label in column.categories if label not in codes]
@@ -119,7 +119,7 @@ class OrderedAxis(Axis):
     built from the atoms can then still be written with that stand-in.
     """
 
-    def __init__(self, column: Column, tests: Collection[Test]) -> None:
+    def __init__(self, column: Column, tests: Collection[CodedCondition]) -> None:
         self.column = column
         self._codes = {float(code) for code in coded_values(column).values()}
         self._ranges: list[Interval] = []
@@ -135,7 +135,7 @@ class OrderedAxis(Axis):
         self.masks = {test: self._mask(*test) for test in tests}
         self._examples: dict[int, Value | None] = {}
 
-    def _cut(self, tests: Collection[Test]) -> None:
+    def _cut(self, tests: Collection[CodedCondition]) -> None:
         column = self.column
         # By the last value below each cut: the bound as it was written, and whether it lies below the cut.
         cuts: dict[float, tuple[float, bool]] = {}
@@ -164,7 +164,7 @@ class OrderedAxis(Axis):
             return before(self.column, bound)
         return float(math.floor(bound)) if self.column.kind.is_time and math.isfinite(bound) else bound
 
-    def _follows_stand_in(self, tests: Collection[Test], stand_in: float) -> bool:
+    def _follows_stand_in(self, tests: Collection[CodedCondition], stand_in: float) -> bool:
         return stand_in not in self._codes and all(
             not own_codes and condition.holds(stand_in) == condition.missing  # type: ignore[arg-type]
             for condition, own_codes in tests

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 
-from treerules.model.codes import coded_values
 from treerules.model.conditions import Condition, Interval
 from treerules.model.core import RuleModel
 from treerules.model.regions.bitsets import below
@@ -11,6 +10,7 @@ from treerules.model.regions.decisions import Decisions
 from treerules.model.regions.space import Box, Row
 from treerules.model.regions.values import after, before, extremes, unseen_label
 from treerules.model.schema import Column, Kind, Value
+from treerules.model.values import coded_values
 
 # Past this many conditions, one that many rules repeat, as a tree's leaves do, is probed in the first alone.
 _PROBE_EVERY_CONDITION = 3_000

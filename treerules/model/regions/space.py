@@ -5,11 +5,11 @@ from dataclasses import replace
 from itertools import product
 
 from treerules.errors import TreerulesError
-from treerules.model.codes import coded_values
 from treerules.model.conditions import Alternative, Condition, Members
-from treerules.model.regions.axes import Axis, CategoryAxis, OrderedAxis, Test
+from treerules.model.regions.axes import Axis, CategoryAxis, CodedCondition, OrderedAxis
 from treerules.model.rule import Rule
 from treerules.model.schema import Column, Outcome, Schema, Value
+from treerules.model.values import coded_values
 
 Row = dict[str, Value | None]
 # By the position of an axis, the atoms allowed on it. An axis that is left out allows all. Never changed.
@@ -39,7 +39,7 @@ class Space:
             column = _joined(
                 list(versions.values()), (test for side in versions for test in used[side][name])
             )
-            tests: dict[Test, None] = {}
+            tests: dict[CodedCondition, None] = {}
             for side, version in versions.items():
                 own = frozenset(coded_values(version).values()) - {*coded_values(column).values()}
                 self._own_codes[side, name] = own

@@ -6,9 +6,9 @@ from datetime import date, datetime
 from decimal import Decimal
 from itertools import count
 
-from treerules.model.codes import coded_values
 from treerules.model.conditions import Interval
 from treerules.model.schema import CLOCK_UNITS, Column, Kind, Label
+from treerules.model.values import coded_values
 
 
 def extremes(column: Column) -> tuple[float, float]:

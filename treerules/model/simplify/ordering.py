@@ -29,7 +29,7 @@ _N_ENDINGS, _N_IMPROVED = 3, 3
 _REMEMBERED = 2**14
 
 
-class _Rule(NamedTuple):
+class _Candidate(NamedTuple):
     box: Box
     cost: int
     decided: int
@@ -65,7 +65,7 @@ class Ordering:
         later = list(accumulate(reversed(sets), and_, initial=self._cells.everything))[-2::-1]
         return list(zip(bounds, sets, later, strict=True))
 
-    def _grown(self, cell: int, undecided: int) -> _Rule:
+    def _grown(self, cell: int, undecided: int) -> _Candidate:
         """The rule that a cell grows into."""
         friends = undecided & self._cells.with_outcome[self._cells.outcomes[cell]]
         while True:
@@ -77,7 +77,7 @@ class Ordering:
             box, cost, held, met = self._shape(self._widened(kept, friends, undecided ^ friends))
             cut = friends & self._counted & met & ~held
             if not (cut and self._keep_whole):
-                return _Rule(box, cost + _PART_OF_A_CELL * bool(cut), friends & held)
+                return _Candidate(box, cost + _PART_OF_A_CELL * bool(cut), friends & held)
             friends ^= cut
 
     def _measured(self, bounds: tuple[tuple[int, int], ...]) -> tuple[Box, int, int, int]:
@@ -101,7 +101,7 @@ class Ordering:
             bounds[spot] = axis, mask
         return tuple(bounds)
 
-    def _spelt(self, order: Sequence[int]) -> Iterator[tuple[int, _Rule]]:
+    def _spelt(self, order: Sequence[int]) -> Iterator[tuple[int, _Candidate]]:
         undecided = self._cells.everything
         for cell in order:
             if undecided >> cell & 1:

@@ -13,13 +13,15 @@ from treerules.model.schema import Column, Kind, Outcome, value_text
 from treerules.read.language.header import Header
 from treerules.read.language.literals import check_spelling, stored_value, value_of
 from treerules.read.language.lowering import Lowering
-from treerules.read.language.syntax import Counts, Draft, Node, Test, Token
+from treerules.read.language.syntax import Counts, Expression, ParsedRule, Predicate, Token
 
 
-def assemble(header: Header, drafts: Sequence[Draft], nodes: Iterable[Node], note: str) -> RuleModel:
+def assemble(
+    header: Header, drafts: Sequence[ParsedRule], nodes: Iterable[Expression], note: str
+) -> RuleModel:
     """The model that one or more `drafts` spell. `nodes` are all of theirs, with parts before wholes."""
     distinct = dict.fromkeys(nodes)
-    schema = header.schema((node for node in distinct if isinstance(node, Test)), drafts)
+    schema = header.schema((node for node in distinct if isinstance(node, Predicate)), drafts)
     if len(drafts) * len(schema.classes) > MAX_COUNTS:
         raise drafts[-1].start.error(f"Rules times classes come to more than the limit of {MAX_COUNTS:,}.")
     lowering = Lowering(schema, distinct, header.spelling, header.missing_as, header.other_as)
@@ -47,8 +49,8 @@ def joined(lines: Iterable[str]) -> str:
     return "\n".join(line.rstrip() for line in lines).strip()
 
 
-def _numbers(drafts: Sequence[Draft]) -> list[int]:
-    written: dict[int, Draft] = {}
+def _numbers(drafts: Sequence[ParsedRule]) -> list[int]:
+    written: dict[int, ParsedRule] = {}
     for draft, following in pairwise(drafts):
         if not draft.branches:
             raise following.start.error("Nothing after ELSE can decide a row. Make ELSE the last rule.")

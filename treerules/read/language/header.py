@@ -9,7 +9,7 @@ from treerules.model.notation import Spelling, name_text
 from treerules.model.schema import Column, Kind, Label, Schema, Value
 from treerules.read.language.doubts import Doubts
 from treerules.read.language.literals import check_spelling, kind_of, name_of, stored_value, value_of
-from treerules.read.language.syntax import Declaration, Draft, Setting, Statement, Test, Token
+from treerules.read.language.syntax import Declaration, ParsedRule, Predicate, Setting, Statement, Token
 
 # With no header, outcomes that are all whole numbers in this range are classes, and any others are amounts.
 _CLASS_NUMBERS = range(-1, 100)
@@ -98,9 +98,9 @@ class Header:
             other_as=given.get("OTHER_AS", commonest),
         )
 
-    def schema(self, tests: Iterable[Test], drafts: Sequence[Draft]) -> Schema:
+    def schema(self, tests: Iterable[Predicate], drafts: Sequence[ParsedRule]) -> Schema:
         """The declared columns, then any others in order of first mention."""
-        by_name: dict[str, list[Test]] = {}
+        by_name: dict[str, list[Predicate]] = {}
         for test in tests:
             by_name.setdefault(name_of(test.name), []).append(test)
         columns = dict(self.columns)
@@ -128,7 +128,7 @@ class Header:
                 f"as in: COLUMN {name_text(name)} number"
             )
 
-    def _checked_target(self, drafts: Sequence[Draft]) -> Column:
+    def _checked_target(self, drafts: Sequence[ParsedRule]) -> Column:
         task = self.settings.get("TASK")
         wanted = task.text.lower() if task else None
         if task and wanted not in ("classification", "regression"):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from lark import Lark
 
-from treerules.read.language.syntax import Source, Token
+from treerules.read.language.syntax import SourceText, Token
 
 # The terminals that are patterns, in the order in which they are tried.
 _PATTERNS = (
@@ -33,7 +33,7 @@ class Lexer:
         self._pattern = re.compile(rf"\s*+(?:{'|'.join(groups)}|(?P<{_UNKNOWN}>.))")
         self._fixed = {pattern.value: name for name, pattern in patterns.items() if pattern.type == "str"}
 
-    def tokens(self, source: Source, start: int = 0) -> Iterator[Token]:
+    def tokens(self, source: SourceText, start: int = 0) -> Iterator[Token]:
         """The tokens from `start` on. Comments go to `source.comments`."""
         text, plain, fixed, seen = source.text, source.plain, self._fixed, source.seen
         next_token, end = self._pattern.match, start
@@ -50,7 +50,7 @@ class Lexer:
                 yield Token("SEEN", test[1], end + 1, source)
                 end = test.end()
 
-    def token_at(self, source: Source, start: int) -> Token | None:
+    def token_at(self, source: SourceText, start: int) -> Token | None:
         """The next token, for text in which `#` begins no comment."""
         token = next(self.tokens(source, start), None)
         comments, source.comments = source.comments, []

@@ -23,7 +23,7 @@ from treerules.model.notation import Spelling, name_text
 from treerules.model.schema import Column, Kind, Label, Schema
 from treerules.read.language.header import unknown_column
 from treerules.read.language.literals import check_spelling, name_of, stored_value
-from treerules.read.language.syntax import Node, Test, Token
+from treerules.read.language.syntax import Expression, Predicate, Token
 
 Alternatives = Sequence[Alternative]
 # Copying this many categories of a set costs about as much as making one condition.
@@ -36,27 +36,27 @@ class Lowering:
     def __init__(
         self,
         schema: Schema,
-        nodes: Collection[Node],
+        nodes: Collection[Expression],
         spelling: Spelling,
         missing_as: Collection[str] = (),
         other_as: Collection[str] = (),
     ) -> None:
         self._schema, self._spelling, self._missing_as = schema, spelling, missing_as
         self._steps = 0.0
-        tests = {node: self._read(node) for node in nodes if isinstance(node, Test)}
+        tests = {node: self._read(node) for node in nodes if isinstance(node, Predicate)}
         # A category that any rule names is never OTHER.
         self._known: dict[str, set[Label]] = {name: set(schema[name].categories) for name in other_as}
         for column, values in tests.values():
             self._known.get(column.name, set()).update(values)
-        self.meaning: dict[Node, Alternatives] = {}
+        self.meaning: dict[Expression, Alternatives] = {}
         for node in nodes:
-            if isinstance(node, Test):
+            if isinstance(node, Predicate):
                 self.meaning[node] = [(condition,) for condition in self._test(node, *tests[node])]
             else:
                 join = self._all_of if node.operator == "AND" else self._any_of
                 self.meaning[node] = join([self.meaning[part] for part in node.parts], node.first)
 
-    def _read(self, test: Test) -> tuple[Column, list[Any]]:
+    def _read(self, test: Predicate) -> tuple[Column, list[Any]]:
         name = name_of(test.name)
         if name not in self._schema.positions:
             raise test.name.error(unknown_column(name, self._schema.positions))
@@ -73,7 +73,7 @@ class Lowering:
                 note(f"{token.shown} counts as missing in {name_text(name)}, so only IS MISSING matches it.")
         return column, values
 
-    def _test(self, test: Test, column: Column, values: list[Any]) -> Sequence[Condition]:
+    def _test(self, test: Predicate, column: Column, values: list[Any]) -> Sequence[Condition]:
         """The conditions of which one must hold."""
         if test.operator.startswith("IS"):
             return [is_missing(column) if test.operator == "IS MISSING" else is_present(column)]
@@ -166,7 +166,7 @@ class Lowering:
             if condition.column in together
         )
 
-    def branches(self, nodes: Sequence[Node], where: Token) -> tuple[Alternative, ...]:
+    def branches(self, nodes: Sequence[Expression], where: Token) -> tuple[Alternative, ...]:
         """A whole rule's alternatives."""
         self._limit(sum(len(self.meaning[node]) for node in nodes), where)
         alternatives = tuple([alternative for node in nodes for alternative in self.meaning[node]])

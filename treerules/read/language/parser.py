@@ -15,20 +15,20 @@ from treerules.read.language.syntax import (
     Clause,
     Counts,
     Declaration,
-    Draft,
-    Group,
-    Node,
+    Expression,
+    Junction,
+    ParsedRule,
+    Predicate,
     Setting,
-    Source,
+    SourceText,
     Statement,
-    Test,
     Token,
 )
 
 _OPERATORS = {"=": "IN", "==": "IN", "!=": "NOT IN", "<>": "NOT IN", "≠": "NOT IN", "≤": "<=", "≥": ">="}
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 # A predicate before it has a column: its last token, its operator and its values.
-_Predicate = tuple[Token, str, Sequence[Token]]
+_OpenPredicate = tuple[Token, str, Sequence[Token]]
 
 
 def _operator(token: Token) -> str:
@@ -36,20 +36,20 @@ def _operator(token: Token) -> str:
     return _OPERATORS.get(text, text)
 
 
-def _test(name: Token, operator: str, values: Sequence[Token]) -> Node:
+def _test(name: Token, operator: str, values: Sequence[Token]) -> Expression:
     nodes, key = name.source.nodes, (name.text, operator, *[value.text for value in values])
-    return nodes.get(key) or nodes.setdefault(key, Test(name, operator, tuple(values)))
+    return nodes.get(key) or nodes.setdefault(key, Predicate(name, operator, tuple(values)))
 
 
-def group(operator: str, parts: Sequence[Node], first: Token | None = None) -> Node:
+def group(operator: str, parts: Sequence[Expression], first: Token | None = None) -> Expression:
     """`parts` joined by `operator`, and held among the nodes of the source that `first` is in."""
     if first is None:
-        first = parts[0].name if isinstance(parts[0], Test) else parts[0].first
+        first = parts[0].name if isinstance(parts[0], Predicate) else parts[0].first
     nodes, key = first.source.nodes, (operator, *parts)
-    return nodes.get(key) or nodes.setdefault(key, Group(operator, tuple(parts), first))
+    return nodes.get(key) or nodes.setdefault(key, Junction(operator, tuple(parts), first))
 
 
-def _applied(name: Token, predicate: _Predicate) -> Node:
+def _applied(name: Token, predicate: _OpenPredicate) -> Expression:
     _, operator, values = predicate
     if operator == "BETWEEN":
         return group("AND", [_test(name, ">=", values[:1]), _test(name, "<=", values[1:])])
@@ -58,7 +58,7 @@ def _applied(name: Token, predicate: _Predicate) -> Node:
     return _test(name, operator, values)
 
 
-def _remembered(node: Node, first: Token, last: Token) -> Node:
+def _remembered(node: Expression, first: Token, last: Token) -> Expression:
     if last.at - first.at < LONGEST_SEEN:
         first.source.seen[first.source.text[first.at : last.at + len(last.text)]] = node
     return node
@@ -95,13 +95,13 @@ class _Syntax(Transformer[Token, Any]):
         keyword, values = parts
         return Clause(keyword, _values(values) if isinstance(values, list) else [values])
 
-    def rule(self, parts: list[Any]) -> Draft:
+    def rule(self, parts: list[Any]) -> ParsedRule:
         keyword, number, start, *branches, (target, _, outcome, counts) = parts
-        return Draft(keyword or start, number, branches, target, outcome, counts)
+        return ParsedRule(keyword or start, number, branches, target, outcome, counts)
 
-    def otherwise(self, parts: list[Any]) -> Draft:
+    def otherwise(self, parts: list[Any]) -> ParsedRule:
         start, (target, _, outcome, counts) = parts
-        return Draft(start, None, [], target, outcome, counts)
+        return ParsedRule(start, None, [], target, outcome, counts)
 
     def outcome(self, parts: list[Any]) -> list[Any]:
         return parts
@@ -111,13 +111,13 @@ class _Syntax(Transformer[Token, Any]):
         pairs = tokens[4 if has_precision else 2 :]
         return Counts(tokens[0], list(zip(pairs[::2], pairs[1::2], strict=True)))
 
-    def any_of(self, parts: list[Node]) -> Node:
+    def any_of(self, parts: list[Expression]) -> Expression:
         return group("OR", parts)
 
-    def all_of(self, parts: list[Node]) -> Node:
+    def all_of(self, parts: list[Expression]) -> Expression:
         return group("AND", parts)
 
-    def always(self, tokens: list[Token]) -> Node:
+    def always(self, tokens: list[Token]) -> Expression:
         (value,) = tokens
         if folded(value.text).upper() != "TRUE":
             raise value.error(
@@ -126,45 +126,45 @@ class _Syntax(Transformer[Token, Any]):
             )
         return group("AND", (), value)
 
-    def seen(self, tokens: list[Token]) -> Node:
+    def seen(self, tokens: list[Token]) -> Expression:
         return tokens[0].source.seen[tokens[0].text]
 
-    def parenthesised(self, parts: list[Any]) -> Node:
+    def parenthesised(self, parts: list[Any]) -> Expression:
         opening, node, closing = parts
         return _remembered(node, opening, closing)
 
-    def comparison(self, tokens: list[Token]) -> Node:
+    def comparison(self, tokens: list[Token]) -> Expression:
         name, operator, value = tokens
         return _remembered(_test(name, _operator(operator), (value,)), name, value)
 
-    def reversed_comparison(self, tokens: list[Token]) -> Node:
+    def reversed_comparison(self, tokens: list[Token]) -> Expression:
         value, operator, name = tokens
         typed = _operator(operator)
         return _test(name, _MIRRORED.get(typed, typed), (value,))
 
-    def chain(self, tokens: list[Token]) -> Node:
+    def chain(self, tokens: list[Token]) -> Expression:
         if {_operator(tokens[1])[0], _operator(tokens[3])[0]} not in ({"<"}, {">"}):
             raise tokens[3].error("Both signs of a range must point the same way, as in 25 < age <= 60.")
         both = group("AND", [self.reversed_comparison(tokens[:3]), self.comparison(tokens[2:])])
         return _remembered(both, tokens[0], tokens[-1])
 
-    def predicate(self, parts: list[Any]) -> _Predicate:
+    def predicate(self, parts: list[Any]) -> _OpenPredicate:
         tokens = [*parts[:-1], *parts[-1]] if isinstance(parts[-1], list) else parts
         operator = " ".join(token.type for token in tokens if token.type not in ("VALUE", "RPAR"))
         return tokens[-1], operator, _values(tokens)
 
-    def short_predicate(self, parts: list[Any]) -> _Predicate:
+    def short_predicate(self, parts: list[Any]) -> _OpenPredicate:
         last, words, values = self.predicate(parts)
         return last, f"IS {words}" if "MISSING" in words else f"{words} IN".lstrip(), values
 
-    def named(self, parts: list[Any]) -> Node:
+    def named(self, parts: list[Any]) -> Expression:
         name, predicate = parts
         return _remembered(_applied(name, predicate), name, predicate[0])
 
-    def unnamed(self, predicates: list[_Predicate]) -> Node:
+    def unnamed(self, predicates: list[_OpenPredicate]) -> Expression:
         return _applied(_subject(predicates[0][0]), predicates[0])
 
-    def unnamed_comparison(self, tokens: list[Token]) -> Node:
+    def unnamed_comparison(self, tokens: list[Token]) -> Expression:
         return _test(_subject(tokens[0]), _operator(tokens[0]), tokens[1:])
 
 
@@ -192,7 +192,7 @@ def _unreserved() -> frozenset[str]:
     return frozenset(word.name for word in words if word.pattern.value not in RESERVED)
 
 
-def parse(source: Source, start: str, tokens: Iterable[Token] | None = None) -> Any:
+def parse(source: SourceText, start: str, tokens: Iterable[Token] | None = None) -> Any:
     """What the grammar's rule `start` makes of the source, or of these tokens from it."""
     parser: Any = _grammar().parse_interactive("", start)
     feed, unreserved, depth = parser.parser_state.feed_token, _unreserved(), 0

@@ -10,7 +10,7 @@ from treerules.model.notation import folded
 _CONTEXT = 60
 
 
-class Source:
+class SourceText:
     """A file's text or a cell's.
 
     Attributes:
@@ -27,8 +27,8 @@ class Source:
         self.plain = folded(self.text)
         self.subject: Token | None = None
         self.comments: list[Token] = []
-        self.nodes: dict[tuple[object, ...], Node] = {}
-        self.seen: dict[str, Node] = {}
+        self.nodes: dict[tuple[object, ...], Expression] = {}
+        self.seen: dict[str, Expression] = {}
 
     def error(self, at: int, message: str) -> TreerulesError:
         start = self.plain.rfind("\n", 0, at) + 1
@@ -60,7 +60,7 @@ class Token:
     type: str
     text: str
     at: int
-    source: Source
+    source: SourceText
 
     def error(self, message: str) -> TreerulesError:
         return self.source.error(self.at, message)
@@ -71,7 +71,7 @@ class Token:
 
 
 @dataclass(slots=True, eq=False)
-class Test:
+class Predicate:
     """`operator` is one of `<`, `<=`, `>`, `>=`, `IN`, `NOT IN`, `IS MISSING` and `IS NOT MISSING`."""
 
     name: Token
@@ -80,7 +80,7 @@ class Test:
 
 
 @dataclass(slots=True, eq=False)
-class Group:
+class Junction:
     """Conditions joined by `AND` or `OR`. An `AND` of none is always true."""
 
     operator: str
@@ -88,7 +88,7 @@ class Group:
     first: Token
 
 
-Node = Test | Group
+Expression = Predicate | Junction
 
 
 @dataclass(slots=True)
@@ -119,16 +119,16 @@ class Declaration:
 
 
 @dataclass(slots=True)
-class Draft:
+class ParsedRule:
     """A rule as typed. `ELSE` has no branches; `OR IF`, or a further row of a workbook, adds one."""
 
     start: Token
     number: Token | None
-    branches: list[Node]
+    branches: list[Expression]
     target: Token
     outcome: Token
     counts: Counts | None
     notes: list[str] = field(default_factory=list)
 
 
-Statement = Setting | Declaration | Draft
+Statement = Setting | Declaration | ParsedRule

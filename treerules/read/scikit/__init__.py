@@ -33,7 +33,7 @@ from treerules.read.scikit.tidy import tidied
 _TREES = (DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeClassifier, ExtraTreeRegressor)
 
 
-class Rows(Protocol):
+class UserData(Protocol):
     def read(self, columns: Sequence[Column], schema: Schema) -> Table:
         """These columns of the schema."""
 
@@ -43,7 +43,7 @@ class Rows(Protocol):
 
 def from_sklearn(
     estimator: Any,
-    data: Rows | None = None,
+    data: UserData | None = None,
     *,
     tidy: bool = False,
     target: str | None = None,

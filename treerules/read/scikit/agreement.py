@@ -10,7 +10,7 @@ import numpy as np
 
 from treerules.errors import TreerulesError
 from treerules.model.core import RuleModel
-from treerules.model.flow import positions
+from treerules.model.predictor import positions
 from treerules.model.regions.examples import row_text
 from treerules.model.regions.rows import boundary_rows
 from treerules.model.regions.space import Row

@@ -10,7 +10,7 @@ from treerules.errors import TreerulesError
 from treerules.feedback import progress
 from treerules.figures_text import count, plural
 from treerules.model.core import RuleModel
-from treerules.model.flow import positions
+from treerules.model.predictor import positions
 from treerules.model.schema import Label
 from treerules.review.check.findings import RECOUNT, STALE, Finding
 from treerules.review.check.reasoning import named_categories, never_seen

@@ -13,14 +13,14 @@ from treerules.data.options import DEFAULTS, ReadOptions
 from treerules.data.scoring import stream_labelled, stream_rows
 from treerules.errors import TreerulesError
 from treerules.feedback import progress
-from treerules.model.codes import coded_values
 from treerules.model.core import RuleModel
-from treerules.model.flow import list_flow, positions
+from treerules.model.predictor import list_flow, positions
 from treerules.model.record import Scores
 from treerules.model.regions.changes import Change
 from treerules.model.rule import Rule
 from treerules.model.schema import Column, Ints, Outcome, value_text
 from treerules.model.table import Dataset, Table
+from treerules.model.values import coded_values
 from treerules.review.diff.impact import Group, Impact, Swap, outcome_at
 from treerules.review.firing import runnable
 from treerules.review.tally import Tally

@@ -11,9 +11,9 @@ from typing import Any
 from treerules.data.options import DEFAULTS, ReadOptions
 from treerules.data.scoring import stream_inputs
 from treerules.errors import TreerulesError
+from treerules.export.code.python import to_python
 from treerules.export.formats import FORMATS
 from treerules.export.model_json import to_json
-from treerules.export.python import to_python
 from treerules.export.rule_text import to_rules
 from treerules.export.sql.inputs import check_mapping, mapping_option
 from treerules.export.sql.query import output_names
@@ -22,7 +22,7 @@ from treerules.model.core import RuleModel
 from treerules.model.regions.space import Row
 from treerules.read.model_json import from_json
 from treerules.read.rule_text import parse_rules
-from treerules.review.verify.engines import BATCH_ROWS, Engine, connected
+from treerules.review.verify.engines import BATCH_ROWS, Database, connected
 from treerules.review.verify.results import Check, Verification
 from treerules.review.verify.rows import Answers, probe_rows, rows_of
 from treerules.review.verify.runners import (
@@ -45,12 +45,12 @@ FileName = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
-class _Target:
+class _Export:
     """An export to check. `prepare` may fail, which is a finding about this export alone."""
 
     check: Check
     prepare: Callable[[], Runner]
-    engine: Engine | None = None
+    engine: Database | None = None
 
 
 def verify(
@@ -103,18 +103,20 @@ def verify(
         return _on_rows(model, targets, data, options)
 
 
-def _fresh_targets(model: RuleModel, engines: Sequence[Engine], columns: Mapping[str, str]) -> list[_Target]:
-    from treerules.export.onnx_graph import to_onnx
+def _fresh_targets(
+    model: RuleModel, engines: Sequence[Database], columns: Mapping[str, str]
+) -> list[_Export]:
+    from treerules.export.onnx import to_onnx
 
-    def sql(engine: Engine) -> Runner:
+    def sql(engine: Database) -> Runner:
         return sql_runner(Select.exported(model, engine, columns))
 
     return [
-        _Target(Check("Rule text"), lambda: model_runner(parse_rules(to_rules(model)))),
-        _Target(Check("JSON"), lambda: model_runner(from_json(to_json(model)))),
-        _Target(Check("Python"), lambda: python_runner(to_python(model))),
-        _Target(Check("ONNX"), lambda: onnx_runner(model, to_onnx(model).SerializeToString())),
-        *(_Target(Check(engine.dialect.title), partial(sql, engine), engine) for engine in engines),
+        _Export(Check("Rule text"), lambda: model_runner(parse_rules(to_rules(model)))),
+        _Export(Check("JSON"), lambda: model_runner(from_json(to_json(model)))),
+        _Export(Check("Python"), lambda: python_runner(to_python(model))),
+        _Export(Check("ONNX"), lambda: onnx_runner(model, to_onnx(model).SerializeToString())),
+        *(_Export(Check(engine.dialect.title), partial(sql, engine), engine) for engine in engines),
     ]
 
 
@@ -135,7 +137,7 @@ def _file_check(path: Path) -> Check:
 
 def _file_target(
     model: RuleModel, path: Path, db: str | None, columns: Mapping[str, str], stack: ExitStack
-) -> _Target:
+) -> _Export:
     suffix = path.suffix.lower()
     if suffix not in FILE_SUFFIXES:
         raise TreerulesError(
@@ -144,10 +146,10 @@ def _file_target(
     check = _file_check(path)
     if suffix == ".sql":
         select = _sql_file(model, path, db, columns, stack)
-        return _Target(check, partial(sql_runner, select), select.engine)
+        return _Export(check, partial(sql_runner, select), select.engine)
     if suffix == ".py":
-        return _Target(check, partial(python_runner, _read(path), str(path)))
-    return _Target(check, partial(onnx_runner, model, _read(path)))
+        return _Export(check, partial(python_runner, _read(path), str(path)))
+    return _Export(check, partial(onnx_runner, model, _read(path)))
 
 
 def _sql_file(
@@ -174,7 +176,7 @@ def _sql_file(
 
 
 @contextmanager
-def _recording(check: Check, engine: Engine | None) -> Iterator[None]:
+def _recording(check: Check, engine: Database | None) -> Iterator[None]:
     """Whatever stops an export is a finding: the code may be anyone's, and each engine has its own errors."""
     try:
         yield
@@ -191,7 +193,7 @@ def _check_fingerprint(check: Check, model: RuleModel, fingerprint: str | None) 
         )
 
 
-def _on_rows(model: RuleModel, targets: Sequence[_Target], data: Any, options: ReadOptions) -> Verification:
+def _on_rows(model: RuleModel, targets: Sequence[_Export], data: Any, options: ReadOptions) -> Verification:
     runners: dict[int, Runner] = {}
     for place, target in enumerate(targets):
         progress(f"Preparing {target.check.name}")

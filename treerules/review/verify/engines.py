@@ -22,8 +22,8 @@ BATCH_ROWS = 20_000
 # The name of the temporary table.
 SCRATCH = "treerules_rows"
 
-Batch = dict[str, list[Any]]
-Cells = Sequence[Sequence[Any]]
+ResultBatch = dict[str, list[Any]]
+ValueRows = Sequence[Sequence[Any]]
 
 
 def _types(*names: str) -> Mapping[Kind, str]:
@@ -31,7 +31,7 @@ def _types(*names: str) -> Mapping[Kind, str]:
     return dict(zip(Kind, names, strict=True))
 
 
-class Engine(ABC):
+class Database(ABC):
     """A connection. Only `load` writes, and only to a temporary table."""
 
     types: ClassVar[Mapping[Kind, str]]
@@ -46,11 +46,11 @@ class Engine(ABC):
     def connect(self) -> None: ...
 
     @abstractmethod
-    def load(self, columns: Mapping[str, Kind], rows: Cells) -> None:
+    def load(self, columns: Mapping[str, Kind], rows: ValueRows) -> None:
         """Replace the temporary table. `columns` has the names unquoted."""
 
     @abstractmethod
-    def fetch(self, sql: str) -> Iterator[Batch]:
+    def fetch(self, sql: str) -> Iterator[ResultBatch]:
         """A query's result by column, some rows at a time."""
 
     def column_types(self, table: str) -> dict[str, str]:
@@ -99,13 +99,13 @@ def _driver(module: str, extra: str) -> Any:
         ) from None
 
 
-def _cursor_batches(cursor: Any) -> Iterator[Batch]:
+def _cursor_batches(cursor: Any) -> Iterator[ResultBatch]:
     while rows := cursor.fetchmany(BATCH_ROWS):
         columns = zip(cursor.description, zip(*rows, strict=True), strict=True)
         yield {description[0]: list(values) for description, values in columns}
 
 
-def _arrow(columns: Mapping[str, Kind], rows: Cells) -> "pa.Table":
+def _arrow(columns: Mapping[str, Kind], rows: ValueRows) -> "pa.Table":
     import pyarrow as pa
 
     times = (pa.date32(), pa.timestamp("us"), pa.timestamp("us", "UTC"))
@@ -114,7 +114,7 @@ def _arrow(columns: Mapping[str, Kind], rows: Cells) -> "pa.Table":
     return pa.table(arrays, names=list(columns))
 
 
-class SQLite(Engine):
+class SQLite(Database):
     types = _types("REAL", "TEXT", "TEXT", "TEXT", "TEXT", "INTEGER", "INTEGER")
 
     def connect(self) -> None:
@@ -124,13 +124,13 @@ class SQLite(Engine):
         )
         self.connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
 
-    def load(self, columns: Mapping[str, Kind], rows: Cells) -> None:
+    def load(self, columns: Mapping[str, Kind], rows: ValueRows) -> None:
         self.connection.execute(f"DROP TABLE IF EXISTS temp.{SCRATCH}")
         self.connection.execute(f"CREATE TEMPORARY TABLE {SCRATCH} ({self._definition(columns)})")
         cells = ([value.isoformat() if isinstance(value, date) else value for value in row] for row in rows)
         self.connection.executemany(f"INSERT INTO {SCRATCH} VALUES ({', '.join('?' * len(columns))})", cells)
 
-    def fetch(self, sql: str) -> Iterator[Batch]:
+    def fetch(self, sql: str) -> Iterator[ResultBatch]:
         return _cursor_batches(self.connection.execute(sql))
 
     def column_types(self, table: str) -> dict[str, str]:
@@ -139,7 +139,7 @@ class SQLite(Engine):
         return {name: declared for _, name, declared, *_ in described}
 
 
-class DuckDB(Engine):
+class DuckDB(Database):
     def connect(self) -> None:
         import duckdb
 
@@ -150,15 +150,15 @@ class DuckDB(Engine):
     def confine(self) -> None:
         self.connection.execute("SET enable_external_access = false; SET lock_configuration = true")
 
-    def load(self, columns: Mapping[str, Kind], rows: Cells) -> None:
+    def load(self, columns: Mapping[str, Kind], rows: ValueRows) -> None:
         self.connection.register(SCRATCH, _arrow(columns, rows))
 
-    def fetch(self, sql: str) -> Iterator[Batch]:
+    def fetch(self, sql: str) -> Iterator[ResultBatch]:
         for batch in self.connection.sql(sql).to_arrow_reader(BATCH_ROWS):
             yield batch.to_pydict()
 
 
-class PostgreSQL(Engine):
+class PostgreSQL(Database):
     types = _types("float8", "date", "timestamp", "timestamptz", "text", "bigint", "boolean")
 
     def connect(self) -> None:
@@ -173,7 +173,7 @@ class PostgreSQL(Engine):
         self.connection = _driver("psycopg", "postgres").connect(autocommit=True, **settings)
         self.connection.execute("SET jit = off")
 
-    def load(self, columns: Mapping[str, Kind], rows: Cells) -> None:
+    def load(self, columns: Mapping[str, Kind], rows: ValueRows) -> None:
         self.connection.execute(f"DROP TABLE IF EXISTS pg_temp.{SCRATCH}")
         self.connection.execute(f"CREATE TEMPORARY TABLE {SCRATCH} ({self._definition(columns)})")
         with self.connection.cursor().copy(f"COPY {SCRATCH} FROM STDIN") as copy:
@@ -187,7 +187,7 @@ class PostgreSQL(Engine):
             with self.connection.cursor("treerules") as cursor:
                 yield cursor.execute(sql)
 
-    def fetch(self, sql: str) -> Iterator[Batch]:
+    def fetch(self, sql: str) -> Iterator[ResultBatch]:
         with self._reading(sql) as cursor:
             yield from _cursor_batches(cursor)
 
@@ -203,7 +203,7 @@ class PostgreSQL(Engine):
         return not (isinstance(value, str) and "\x00" in value)
 
 
-class MySQL(Engine):
+class MySQL(Database):
     types = _types("DOUBLE", "DATE", "DATETIME(6)", "DATETIME(6)", "LONGTEXT", "BIGINT", "BOOLEAN")
 
     def connect(self) -> None:
@@ -221,7 +221,7 @@ class MySQL(Engine):
             **{name: value for name, value in at.parameters.items() if name.startswith(("ssl_", "unix_"))},
         )
 
-    def load(self, columns: Mapping[str, Kind], rows: Cells) -> None:
+    def load(self, columns: Mapping[str, Kind], rows: ValueRows) -> None:
         with self.connection.cursor() as cursor:
             cursor.execute(f"DROP TEMPORARY TABLE IF EXISTS {SCRATCH}")
             cursor.execute(f"CREATE TEMPORARY TABLE {SCRATCH} ({self._definition(columns)}) CHARSET utf8mb4")
@@ -234,7 +234,7 @@ class MySQL(Engine):
             return value.astimezone(UTC).replace(tzinfo=None)
         return value if value == value else None
 
-    def fetch(self, sql: str) -> Iterator[Batch]:
+    def fetch(self, sql: str) -> Iterator[ResultBatch]:
         with self.connection.cursor() as cursor:
             cursor.execute("START TRANSACTION READ ONLY")
             cursor.execute(sql)
@@ -248,7 +248,7 @@ class MySQL(Engine):
         return not (isinstance(value, float) and math.isinf(value))
 
 
-class Spark(Engine):
+class Spark(Database):
     """The session that is running, or else a local one."""
 
     types = _types("DOUBLE", "DATE", "TIMESTAMP_NTZ", "TIMESTAMP", "STRING", "BIGINT", "BOOLEAN")
@@ -260,11 +260,11 @@ class Spark(Engine):
         local = {"spark.ui.enabled": "false", "spark.driver.host": "127.0.0.1", "spark.log.level": "OFF"}
         self.connection = self._running or sessions.builder.master("local[2]").config(map=local).getOrCreate()
 
-    def load(self, columns: Mapping[str, Kind], rows: Cells) -> None:
+    def load(self, columns: Mapping[str, Kind], rows: ValueRows) -> None:
         schema = ", ".join(f"c{place} {self.types[kind]}" for place, kind in enumerate(columns.values()))
         self.connection.createDataFrame(rows, schema).toDF(*columns).createOrReplaceTempView(SCRATCH)
 
-    def fetch(self, sql: str) -> Iterator[Batch]:
+    def fetch(self, sql: str) -> Iterator[ResultBatch]:
         for batch in self.connection.sql(sql).toArrow().to_batches(BATCH_ROWS):
             yield batch.to_pydict()
 
@@ -274,7 +274,7 @@ class Spark(Engine):
             self.connection.stop()
 
 
-class ClickHouse(Engine):
+class ClickHouse(Database):
     """The embedded engine, chdb."""
 
     types = _types(
@@ -285,7 +285,7 @@ class ClickHouse(Engine):
     def connect(self) -> None:
         self.connection = _driver("chdb.session", "clickhouse").Session()
 
-    def load(self, columns: Mapping[str, Kind], rows: Cells) -> None:
+    def load(self, columns: Mapping[str, Kind], rows: ValueRows) -> None:
         quote, literal = self.dialect.quote, self.dialect.literal
         definition = ", ".join(
             f"{quote(name)} Nullable({self.types[kind]})" for name, kind in columns.items()
@@ -301,7 +301,7 @@ class ClickHouse(Engine):
         values = ", ".join(f"({', '.join(map(cell, row))})" for row in rows)
         self.connection.query(f"INSERT INTO {SCRATCH} VALUES {values}")
 
-    def fetch(self, sql: str) -> Iterator[Batch]:
+    def fetch(self, sql: str) -> Iterator[ResultBatch]:
         for batch in self.connection.query(sql, "ArrowTable").to_batches(BATCH_ROWS):
             yield batch.to_pydict()
 
@@ -309,7 +309,7 @@ class ClickHouse(Engine):
         return not isinstance(value, date) or 1900 <= value.year <= 2299
 
 
-_ENGINES: Mapping[str, type[Engine]] = {
+_ENGINES: Mapping[str, type[Database]] = {
     "sqlite": SQLite,
     "duckdb": DuckDB,
     "postgres": PostgreSQL,
@@ -320,7 +320,7 @@ _ENGINES: Mapping[str, type[Engine]] = {
 
 
 @contextmanager
-def connected(url: str) -> Iterator[Engine]:
+def connected(url: str) -> Iterator[Database]:
     address = parse_address(url)
     try:
         dialect = find_dialect(address.scheme)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from treerules.model.core import RuleModel
-from treerules.model.flow import positions
+from treerules.model.predictor import positions
 from treerules.model.regions.rows import boundary_rows
 from treerules.model.regions.space import Row
 from treerules.model.regions.values import unseen_label

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
-from treerules.export.onnx_feed import matrix_name, to_onnx_feed
+from treerules.export.onnx.feed import matrix_name, to_onnx_feed
 from treerules.export.sql.query import Query, output_names
 from treerules.model.core import RuleModel
 from treerules.model.regions.space import Row
 from treerules.model.schema import Kind
-from treerules.review.verify.engines import SCRATCH, Batch, Engine
+from treerules.review.verify.engines import SCRATCH, Database, ResultBatch
 from treerules.review.verify.rows import Answers
 
 
@@ -79,13 +79,13 @@ class Select:
     """
 
     model: RuleModel
-    engine: Engine
+    engine: Database
     columns: Mapping[str, str]
     over: Callable[[str], str]
     fingerprint: str | None
 
     @classmethod
-    def exported(cls, model: RuleModel, engine: Engine, columns: Mapping[str, str]) -> "Select":
+    def exported(cls, model: RuleModel, engine: Database, columns: Mapping[str, str]) -> "Select":
         query = Query(model, engine.dialect, columns, not model.schema.is_regression)
         return cls(
             model, engine, columns, lambda table: query.select(table, fingerprint=False), model.fingerprint
@@ -96,7 +96,7 @@ class Select:
         """The table's name for each input."""
         return {column.name: self.columns.get(column.name, column.name) for column in self.model.inputs}
 
-    def answers(self, batch: Batch) -> Answers:
+    def answers(self, batch: ResultBatch) -> Answers:
         prediction, rule_id, _, *classes = output_names(
             self.model, self.engine.dialect, self.columns.values()
         )
@@ -115,7 +115,7 @@ def sql_runner(select: Select) -> Runner:
         engine.load(
             kinds, [[i, *(row[column.name] for column in model.inputs)] for i, row in enumerate(rows)]
         )
-        whole: Batch = {}
+        whole: ResultBatch = {}
         for batch in engine.fetch(sql):
             for name, values in batch.items():
                 whole.setdefault(name, []).extend(values)

@@ -1,0 +1,1 @@
+"""Deciding from a training table's cells what each column is."""

@@ -1,0 +1,1 @@
+"""A model as source code: one printer for each language."""

@@ -1,0 +1,221 @@
+"""How each engine turns a table's column, whatever its declared type, into the value that the model compares.
+
+These are `string.Template` texts. `$x` is the table's column; `$text` is that as trimmed text, and NULL
+where it is blank or a declared missing code; `$value` is the cast's own value. A line break marks
+where a long expression is folded.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from treerules.model.schema import Kind
+
+
+class Cast(NamedTuple):
+    """`value` is NULL where missing. `unreadable` finds what it would misread without an error of its own."""
+
+    value: str
+    unreadable: str = ""
+
+
+Casts = Mapping[Kind, Cast]
+
+_DAY = "^[0-9]{4}-[0-9]{2}-[0-9]{2}"
+_LOCAL = f"'{_DAY}([ T][0-9:.]+)?$'"
+_ZONED = f"'{_DAY}[ T][0-9:.]+ ?(Z|UTC|[+-][0-9:]+)$'"
+_NUMERAL = "'^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?$'"
+_UNREAD = "$text IS NOT NULL AND $value IS NULL"
+
+
+def _boolean(true: str, false: str) -> Cast:
+    words = f"WHEN LOWER($text) IN ('1', '1.0', 'true', 't', 'yes', 'y') THEN {true} "
+    words += f"WHEN LOWER($text) IN ('0', '0.0', 'false', 'f', 'no', 'n') THEN {false}"
+    return Cast(f"CASE {words} END", _UNREAD)
+
+
+def _casts(cast: str, date: str, naive: str, zoned: str) -> Casts:
+    """Dates and timestamps on an engine whose casts fail on what they cannot read."""
+    types = {Kind.DATE: date, Kind.TIMESTAMP: naive, Kind.TIMESTAMP_UTC: zoned}
+    return {kind: Cast(cast.format(name)) for kind, name in types.items()}
+
+
+DUCKDB: Casts = {
+    # A wide DECIMAL rounds correctly only by way of its text, and a FLOAT only without it.
+    Kind.NUMBER: Cast(
+        "CASE\n  WHEN isnan(TRY_CAST($x AS DOUBLE)) THEN NULL\n"
+        "  WHEN typeof($x) IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER') THEN $x::DOUBLE\n"
+        "  ELSE $text::DOUBLE\nEND"
+    ),
+    Kind.TEXT: Cast("NULLIF($x::VARCHAR COLLATE C, '')"),
+    Kind.BOOLEAN: Cast("$text::BOOLEAN"),
+    Kind.DATE: Cast("$text::DATE", f"typeof($x) <> 'DATE' AND NOT regexp_matches($text, {_LOCAL})"),
+    Kind.TIMESTAMP: Cast(
+        "$text::TIMESTAMP", f"typeof($x) <> 'TIMESTAMP' AND NOT regexp_matches($text, {_LOCAL})"
+    ),
+    Kind.TIMESTAMP_UTC: Cast(
+        "IF(typeof($x) LIKE '%ZONE', $x::TIMESTAMPTZ, $text::TIMESTAMPTZ)",
+        f"typeof($x) NOT LIKE '%ZONE' AND NOT regexp_matches($text, {_ZONED})",
+    ),
+}
+
+# SQLite keeps time as text, and its functions round to milliseconds. So the fraction of a second is set
+# aside, the rest is respelt in UTC, and the fraction goes back on with six digits.
+_SQLITE_MOMENT = (
+    "CASE WHEN substr({0}, 20, 1) = '.' "
+    "THEN datetime(substr({0}, 1, 19) || ltrim(substr({0}, 21), '0123456789')) "
+    "|| substr(printf('%.9f', substr({0}, 20, 10)), 2, 7) "
+    "ELSE datetime({0}) || '.000000' END"
+)
+# SQLite reads an offset only as +02:00, where other programs also write +02 and +0200.
+_SQLITE_OFFSET = (
+    "CASE WHEN $text GLOB '*:*[+-]??' THEN $text || ':00' "
+    "WHEN $text GLOB '*:*[+-]????' THEN substr($text, -2, -99) || ':' || substr($text, -2) ELSE $text END"
+)
+# A number could be a Julian day or a count of seconds, so only text is read.
+_SQLITE_NO_TIME = f"$text NOT GLOB '????-??-??*' OR {_UNREAD}"
+_SQLITE_NOT_LOCAL = f"$text GLOB '*:*[Zz+-]*' OR {_SQLITE_NO_TIME}"
+
+SQLITE: Casts = {
+    # CAST makes a number of any text. Only text that is a number equals its own cast.
+    Kind.NUMBER: Cast(
+        "CASE WHEN $x = CAST($x AS NUMERIC) THEN CAST($x AS REAL) END",
+        "$x <> CAST($x AS NUMERIC) AND $text IS NOT NULL",
+    ),
+    Kind.TEXT: Cast("NULLIF(CAST($x AS TEXT) COLLATE BINARY, '')"),
+    Kind.BOOLEAN: _boolean("1", "0"),
+    Kind.DATE: Cast("date(substr($text, 1, 10))", _SQLITE_NOT_LOCAL),
+    Kind.TIMESTAMP: Cast(
+        _SQLITE_MOMENT.format("$text"), _SQLITE_NOT_LOCAL.replace("$value", "datetime($text)")
+    ),
+    Kind.TIMESTAMP_UTC: Cast(
+        f"(SELECT {_SQLITE_MOMENT.format('iso')} FROM (SELECT {_SQLITE_OFFSET} AS iso))", _SQLITE_NO_TIME
+    ),
+}
+
+_POSTGRES_NOT_LOCAL = (
+    f"pg_typeof($x)::text NOT IN ('date', 'timestamp without time zone') AND $text !~ {_LOCAL}"
+)
+
+POSTGRES: Casts = {
+    Kind.NUMBER: Cast(
+        "NULLIF(CASE WHEN pg_typeof($x) IN ('float8', 'float4', 'int8', 'int4')\n"
+        "  THEN $x::float8\n  ELSE $text::float8 END, 'NaN')"
+    ),
+    Kind.TEXT: Cast("NULLIF($x::text COLLATE \"C\", '')"),
+    Kind.BOOLEAN: Cast("$text::boolean"),
+    Kind.DATE: Cast("$text::date", _POSTGRES_NOT_LOCAL),
+    Kind.TIMESTAMP: Cast("$text::timestamp", _POSTGRES_NOT_LOCAL),
+    Kind.TIMESTAMP_UTC: Cast(
+        "CASE WHEN pg_typeof($x) = 'timestamptz'::regtype THEN $x::timestamptz ELSE $text::timestamptz END",
+        f"pg_typeof($x) <> 'timestamptz'::regtype AND $text !~ {_ZONED}",
+    ),
+}
+
+_MYSQL_NOT_LOCAL = f"$text NOT REGEXP {_LOCAL} OR {_UNREAD}"
+_MYSQL_MOMENT = "CAST($text AS DATETIME(6))"
+
+MYSQL: Casts = {
+    # A cast only warns about text that is not a number. The character set of a number is binary.
+    Kind.NUMBER: Cast(
+        "IF($text IS NULL, NULL, CAST($x AS DOUBLE))",
+        f"CHARSET($x) <> 'binary' AND $text NOT REGEXP {_NUMERAL}",
+    ),
+    # Even the binary collations ignore trailing spaces, so bytes are compared.
+    Kind.TEXT: Cast("NULLIF(CAST(CONVERT($x USING utf8mb4) AS BINARY), '')"),
+    Kind.BOOLEAN: _boolean("TRUE", "FALSE"),
+    Kind.DATE: Cast("CAST($text AS DATE)", _MYSQL_NOT_LOCAL),
+    Kind.TIMESTAMP: Cast(_MYSQL_MOMENT, _MYSQL_NOT_LOCAL),
+    # TIMESTAMP follows the session's zone and DATETIME does not, and a query cannot tell which it has.
+    Kind.TIMESTAMP_UTC: Cast(
+        _MYSQL_MOMENT,
+        f"{_MYSQL_NOT_LOCAL} OR FROM_UNIXTIME(1704067200) <> '2024-01-01' "
+        "OR FROM_UNIXTIME(1719792000) <> '2024-07-01'",
+    ),
+}
+
+_SPARK_NOT_LOCAL = f"typeof($x) = 'timestamp' AND $x IS NOT NULL OR $text NOT RLIKE {_LOCAL} OR {_UNREAD}"
+
+SPARK: Casts = {
+    Kind.NUMBER: Cast(
+        "NANVL(TRY_CAST($x AS DOUBLE), NULL)", "TRY_CAST($x AS DOUBLE) IS NULL AND $text IS NOT NULL"
+    ),
+    Kind.TEXT: Cast("NULLIF(CAST($x AS STRING) COLLATE UTF8_BINARY, '')"),
+    Kind.BOOLEAN: Cast("TRY_CAST($text AS BOOLEAN)", _UNREAD),
+    Kind.DATE: Cast("TRY_CAST($text AS DATE)", _SPARK_NOT_LOCAL),
+    Kind.TIMESTAMP: Cast("TRY_CAST($text AS TIMESTAMP_NTZ)", _SPARK_NOT_LOCAL),
+    Kind.TIMESTAMP_UTC: Cast(
+        "TRY_CAST($x AS TIMESTAMP)", f"typeof($x) <> 'timestamp' AND ($text NOT RLIKE {_ZONED} OR {_UNREAD})"
+    ),
+}
+
+_CLICKHOUSE_NUMBER = (
+    "if(toTypeName($x) LIKE '%Float%', accurateCastOrNull($x, 'Float64'), toFloat64OrNull($text))"
+)
+_CLICKHOUSE_INSTANT = "accurateCastOrNull($x, 'DateTime64(6, \\'UTC\\')')"
+# Every DateTime is an instant. It has one clock time only where its zone, or the session's, is UTC.
+# A day that does not exist is read as another, so it is spelt again and compared.
+_CLICKHOUSE_NOT_LOCAL = (
+    f"NOT match($text, {_LOCAL}) OR {_UNREAD} OR left(toString($value), 10) <> left($text, 10) "
+    f"OR toTypeName($x) LIKE '%DateTime%' AND toDateTime64OrNull($text, 6, 'UTC') <> {_CLICKHOUSE_INSTANT}"
+)
+
+CLICKHOUSE: Casts = {
+    Kind.NUMBER: Cast(
+        f"if(isNaN({_CLICKHOUSE_NUMBER}), NULL, {_CLICKHOUSE_NUMBER})",
+        f"{_CLICKHOUSE_NUMBER} IS NULL AND $text IS NOT NULL",
+    ),
+    Kind.TEXT: Cast("nullIf(toString($x), '')"),
+    Kind.BOOLEAN: _boolean("TRUE", "FALSE"),
+    Kind.DATE: Cast("toDate32OrNull(substring($text, 1, 10))", _CLICKHOUSE_NOT_LOCAL),
+    Kind.TIMESTAMP: Cast("toDateTime64OrNull($text, 6, 'UTC')", _CLICKHOUSE_NOT_LOCAL),
+    Kind.TIMESTAMP_UTC: Cast(
+        f"if(toTypeName($x) LIKE '%DateTime%', {_CLICKHOUSE_INSTANT}, "
+        "parseDateTime64BestEffortOrNull($text, 6, 'UTC'))",
+        f"toTypeName($x) NOT LIKE '%DateTime%' AND (NOT match($text, {_ZONED}) OR {_UNREAD})",
+    ),
+}
+
+SQLSERVER: Casts = {
+    # Blank text would be cast to 0 or to 1900-01-01, and under every collation 'a ' equals 'a'.
+    Kind.NUMBER: Cast("CASE WHEN $text IS NOT NULL THEN CAST($x AS FLOAT) END"),
+    Kind.TEXT: Cast("NULLIF(CAST(CAST($x AS NVARCHAR(MAX)) AS VARBINARY(MAX)), CAST(N'' AS VARBINARY))"),
+    Kind.BOOLEAN: _boolean("1", "0"),
+    **_casts("CASE WHEN $text IS NOT NULL THEN CAST($x AS {}) END", "DATE", "DATETIME2", "DATETIMEOFFSET"),
+}
+
+ORACLE: Casts = {
+    Kind.NUMBER: Cast("CASE WHEN $text IS NOT NULL THEN NANVL(CAST($x AS BINARY_DOUBLE), NULL) END"),
+    Kind.TEXT: Cast("TO_CHAR($x)"),
+    Kind.BOOLEAN: _boolean("1", "0"),
+    # Text would be read by the session's formats. EXTRACT fails on it, and on a timestamp with no zone.
+    Kind.DATE: Cast("CASE WHEN EXTRACT(YEAR FROM $x) IS NOT NULL THEN TRUNC(CAST($x AS DATE)) END"),
+    Kind.TIMESTAMP: Cast("CASE WHEN EXTRACT(YEAR FROM $x) IS NOT NULL THEN CAST($x AS TIMESTAMP) END"),
+    Kind.TIMESTAMP_UTC: Cast(
+        "CASE WHEN EXTRACT(TIMEZONE_HOUR FROM $x) IS NOT NULL THEN SYS_EXTRACT_UTC($x) END"
+    ),
+}
+
+SNOWFLAKE: Casts = {
+    Kind.NUMBER: Cast("IFF($text IS NULL, NULL, NULLIF($x::FLOAT, 'NaN'::FLOAT))"),
+    Kind.TEXT: Cast("NULLIF(COLLATE($x::VARCHAR, 'utf8'), '')"),
+    Kind.BOOLEAN: Cast("$text::BOOLEAN"),
+    **_casts("IFF($text IS NULL, NULL, $x::{})", "DATE", "TIMESTAMP_NTZ", "TIMESTAMP_TZ"),
+}
+
+BIGQUERY: Casts = {
+    Kind.NUMBER: Cast("IF($text IS NULL OR IS_NAN(SAFE_CAST($x AS FLOAT64)), NULL, CAST($x AS FLOAT64))"),
+    Kind.TEXT: Cast("NULLIF(COLLATE($x, ''), '')"),
+    Kind.BOOLEAN: _boolean("TRUE", "FALSE"),
+    Kind.DATE: Cast("DATE(CAST($text AS DATETIME))"),
+    Kind.TIMESTAMP: Cast("CAST($text AS DATETIME)"),
+    Kind.TIMESTAMP_UTC: Cast("CAST($text AS TIMESTAMP)", f"NOT REGEXP_CONTAINS($text, {_ZONED})"),
+}
+
+TRINO: Casts = {
+    Kind.NUMBER: Cast("IF($text IS NULL OR is_nan(TRY_CAST($x AS DOUBLE)), NULL, CAST($x AS DOUBLE))"),
+    Kind.TEXT: Cast("NULLIF(CAST($x AS VARCHAR), '')"),
+    Kind.BOOLEAN: _boolean("TRUE", "FALSE"),
+    Kind.DATE: Cast("CAST(substr($text, 1, 10) AS DATE)", f"NOT regexp_like($text, {_LOCAL})"),
+    Kind.TIMESTAMP: Cast("CAST($text AS TIMESTAMP(6))", f"NOT regexp_like($text, {_LOCAL})"),
+    Kind.TIMESTAMP_UTC: Cast("CAST($text AS TIMESTAMP(6) WITH TIME ZONE)", f"regexp_like($text, {_LOCAL})"),
+}

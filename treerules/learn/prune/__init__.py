@@ -1,0 +1,1 @@
+"""Pruning trees, and choosing among their subtrees."""

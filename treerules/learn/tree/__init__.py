@@ -1,0 +1,1 @@
+"""Growing trees: criteria, the search for splits, and the grower."""

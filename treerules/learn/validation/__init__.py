@@ -1,0 +1,1 @@
+"""Which rows may be held out of which."""
