@@ -27,8 +27,9 @@ def test_examples_run_as_shown(page, cli, tmp_path, monkeypatch):
         for command, shown in re.findall(r"^\$ treerules (.*)\n((?:(?!\$ ).*\n)*)", block, re.MULTILINE):
             result = cli(*shlex.split(command))
             assert result.status < 2 or shown.startswith("Error"), result.err
-            printed = {line.strip() for line in (result.out + result.err).splitlines()}
-            assert [line for line in shown.splitlines() if line.strip() not in {*printed, "", "..."}] == []
+            printed = {" ".join(line.split()) for line in (result.out + result.err).splitlines()}
+            shown = shown if shutil.which("node") else re.sub("^JavaScript .*", "", shown, flags=re.MULTILINE)
+            assert {" ".join(line.split()) for line in shown.splitlines()} - {*printed, "", "..."} == set()
     for name, module in list(sys.modules.items()):
         if str(vars(module).get("__file__")).startswith(str(tmp_path)):
             del sys.modules[name]

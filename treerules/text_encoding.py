@@ -28,7 +28,7 @@ def detect_encoding(blocks: Iterable[bytes], label: str) -> str:
     )
     if (encoding := best["encoding"]) is None:
         raise TreerulesError(
-            f"{label} is not a CSV, Parquet, Excel or rule file. If it is, name its {option('encoding')}."
+            f"{label} is not text, Parquet or Excel. If it is text, name its {option('encoding')}."
         )
     if encoding.lower().startswith("utf"):
         return encoding

@@ -132,7 +132,7 @@ def test_blocks_of_one_line_give_the_same(write, monkeypatch, name):
         (HEADER, "no rows", None),
         ("", "empty", None),
         ("\n \n", "empty", None),
-        (bytes(range(256)) * 4, "not a CSV", None),
+        (bytes(range(256)) * 4, "not text", None),
         (gzip.compress(CLEAN.encode())[:-20], "Cannot read", None),
         (b"PK\x03\x04 cut short", "as a workbook", None),
         (b"PAR1\x15 cut short", "as Parquet", None),

@@ -29,7 +29,6 @@ TARGET = Column("y", Kind.TEXT, ("no", "yes"))
 
 
 def number_tree(seed=0):
-    """Large enough for `predict` to have its shortcut."""
     columns = tuple(Column(name, Kind.NUMBER) for name in ["a", "b", "float", "len", "row", "_float"])
     return random_tree(seed, 150, Schema(columns, TARGET))
 
@@ -61,9 +60,8 @@ def test_thousands_of_leaves_and_rules():
         assert_agrees(model, rows, run_python(model, rows))
 
 
-def test_the_shortcut_gives_the_same_answers_whatever_holds_the_numbers():
+def test_the_answers_are_the_same_whatever_holds_the_numbers():
     model, rng = number_tree(), random.Random(0)
-    assert "_float(row[" in to_python(model)
     for hold in float, np.float64, np.float32, repr, lambda number: Decimal(repr(number)), round:
         rows = random_rows(0, model.schema, 300)
         held = [
@@ -176,7 +174,7 @@ def test_an_absent_key_is_an_error_that_names_the_column(model):
     code = module(to_python(model))
     for name in code.COLUMNS:
         with pytest.raises(KeyError, match=f"no column '{name}'"):
-            code.predict({other: 1.0 for other in code.COLUMNS if other != name})
+            code.predict({other: 1.0 for other in code.COLUMNS if other != name} | {"misspelt": 1.0})
 
 
 def test_a_list_that_leaves_rows_out_is_refused():
@@ -188,6 +186,8 @@ def test_the_module_is_clean_and_needs_only_the_standard_library(tmp_path):
     models = [make(seed) for seed in range(8) for make in (random_tree, random_list)]
     models += [*edge_models(), number_tree(), chain(120), random_list(0, 60)]
     models += [random_list(0, 2, random_schema(random.Random(0), 1, [kind])) for kind in Kind]
+    for clause in ('text ("a") TRIMMED', 'text ("A") ANY SPELLING', "unknown"):
+        models.append(parse_rules(f"COLUMN x {clause}\nIF x IS MISSING THEN y = 1\nELSE y = 0"))
     for count, model in enumerate(models):
         (tmp_path / f"model_{count}.py").write_text(to_python(model), "utf-8")
         (tmp_path / f"feed_{count}.py").write_text(to_onnx_feed(model), "utf-8")

@@ -128,6 +128,12 @@ class Model(RuleModel):
 
         return to_python(self)
 
+    def to_code(self, language: str) -> str:
+        """Source code with no dependencies, in "python" or "javascript"."""
+        from treerules.export.formats import to_code
+
+        return to_code(self, language)
+
     def to_sql(self, dialect: str = "duckdb", table: str = "data", **options: Any) -> str:
         """One `SELECT`. Options: `form`, `view`, `rule`, `probabilities`, `fingerprint`, `columns`."""
         from treerules.export.sql import to_sql

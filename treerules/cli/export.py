@@ -9,7 +9,7 @@ from treerules.cli.columns import valued
 from treerules.cli.shared import Encoding, Force, ModelPath, load_model, refuse_overwriting
 
 _OUTPUT = (
-    "The file to write: .rules .json .py .sql .onnx .html .xlsx .md .svg or .dot. "
+    "The file to write: .rules .json .py .js .sql .onnx .html .xlsx .md .svg or .dot. "
     "Give it again for several, or end it with / for a folder of the usual six."
 )
 _DIALECTS = (
@@ -33,6 +33,7 @@ def export(
     ] = None,
     probabilities: Annotated[bool, typer.Option("--probabilities", help="SQL: add class rates.")] = False,
     fingerprint: Annotated[bool, typer.Option("--fingerprint", help="SQL: add it as a column.")] = False,
+    prefix: Annotated[str | None, valued("TEXT", "SQL: begin the name of each output with this.")] = None,
     matrix: Annotated[bool, typer.Option("--matrix", help="ONNX: one input for all the columns.")] = False,
     all_columns: Annotated[
         bool, typer.Option("--all-columns", help="ONNX: inputs for unused columns too.")
@@ -48,7 +49,7 @@ def export(
     encoding: Encoding = None,
     force: Force = False,
 ) -> None:
-    """Write a model as rules, JSON, Python, SQL, ONNX, a report, a workbook or a drawing.
+    """Write a model as rules, JSON, Python, JavaScript, SQL, ONNX, a report, a workbook or a drawing.
 
     Example: treerules export out/model.rules -o score.sql --dialect postgres --table customers
     """
@@ -65,6 +66,7 @@ def export(
         "rule": rule,
         "probabilities": probabilities,
         "fingerprint": fingerprint,
+        "prefix": prefix,
         "title": title,
         "matrix": matrix,
         "all_columns": all_columns,

@@ -10,7 +10,7 @@ from treerules.cli.shared import AsJson, ModelPath, OptionalDataPath, load_model
 from treerules.data.options import ReadOptions
 
 _FILE_HELP = (
-    "Check this exported .sql, .py or .onnx file, not fresh exports. Repeatable. "
+    "Check this exported .sql, .py, .js or .onnx file, not fresh exports. Repeatable. "
     "The file is RUN, so name only one that you trust."
 )
 _DB_HELP = (

@@ -21,8 +21,9 @@ from treerules.data.forms import Form
 from treerules.data.origin import Cell
 from treerules.errors import TreerulesError
 from treerules.feedback import option
-from treerules.model.schema import Column, Flags, Floats, Ints, Kind, Label, Outcome, value_text
-from treerules.model.values import coded_values
+from treerules.model.notation import name_text
+from treerules.model.schema import Cleaning, Column, Flags, Floats, Ints, Kind, Label, Outcome, value_text
+from treerules.model.values import DECLARE_IT, FALSE_WORDS, MISSING_WORDS, TRUE_WORDS, cleaned, coded_values
 
 _DAY = 86_400e6
 _EXPECTED = {
@@ -34,9 +35,7 @@ _EXPECTED = {
     Kind.TIMESTAMP_UTC: "a timestamp",
 }
 _WHOLE = re.compile("-?[0-9]{1,15}")
-_TRUTH = {"true": True, "1": True, "1.0": True, "false": False, "0": False, "0.0": False}
-# Text that other readers turn into booleans.
-_READ_AS = {True: ("true", "t", "yes", "y"), False: ("false", "f", "no", "n")}
+_TRUTH = dict.fromkeys(TRUE_WORDS, True) | dict.fromkeys(FALSE_WORDS, False)
 
 # The distinct values of some cells (None where missing), and each row's position among them.
 Labels = tuple[list[Outcome | None], Ints]
@@ -48,7 +47,7 @@ class Converter:
 
     Attributes:
         decimal, day_first: How text spells numbers and dates.
-        merge: Text matches a category that it differs from only as `loose_key` allows.
+        merge: Text matches a category in any spelling, even if the column does not say so.
     """
 
     column: Column
@@ -180,7 +179,8 @@ class Converter:
         for code, value in enumerate(values):
             text = value_text(value)
             if isinstance(value, bool):
-                meant = [word for word in map(str, self.column.categories) if word.lower() in _READ_AS[value]]
+                words = (word for word in map(str, self.column.categories) if word.isalpha())
+                meant = [word for word in words if _TRUTH.get(word.lower()) is value]
                 text = meant[0] if len(meant) == 1 else text
             elif text not in self.column.codes and text in self._padded:
                 raise TreerulesError(
@@ -203,7 +203,11 @@ class Converter:
             words: list[str] = cells.words.to_pylist()
             if cells.place.origin.written:
                 words = list(map(self._tidied, words, cells.trimmed.to_pylist()))
-            return [self._merged(word) for word in words] if self.merge else words
+            if self.column.is_untyped:
+                self._refuse_missing_words(cells, words)
+            return cleaned(
+                replace(self.column, cleaning=Cleaning.ANY_SPELLING) if self.merge else self.column, words
+            )
         labels = np.full(len(cells.words), None)
         if self.column.kind is Kind.INTEGER:
             present, digits = self._digits(cells)
@@ -225,27 +229,19 @@ class Converter:
             return trimmed
         return self._by_accents.get(composed(trimmed), trimmed)
 
-    def _merged(self, word: str) -> str:
-        if word in self.column.codes or word in self.column.missing_codes:
-            return word
-        return self._by_loose_key.get(loose_key(word), word)
+    def _refuse_missing_words(self, cells: Text, words: list[str]) -> None:
+        doubtful = np.array([bool(word) and word.strip().lower() in MISSING_WORDS for word in words], bool)
+        if (doubtful := doubtful & (cells.counts > 0)).any():
+            name = name_text(self.column.name)
+            raise TreerulesError(f"{cells.first(doubtful)}: {DECLARE_IT}, as in COLUMN {name} number.")
 
     @cached_property
     def _by_accents(self) -> dict[str, str]:
         return {composed(str(category)): str(category) for category in self.column.categories}
 
-    @cached_property
-    def _by_loose_key(self) -> dict[str, str]:
-        return {loose_key(str(category)): str(category) for category in self.column.categories}
-
 
 def composed(text: str) -> str:
     return unicodedata.normalize("NFC", text)
-
-
-def loose_key(text: str) -> str:
-    """What is left of a text without its letter case, full-width forms and final full stop."""
-    return unicodedata.normalize("NFKC", text).casefold().removesuffix(".") or text
 
 
 def absent_words(cells: Text, codes: Iterable[Outcome]) -> Flags:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from treerules.data import arrow
 from treerules.model.schema import Floats
+from treerules.model.values import MISSING_WORDS
 
 
 class Form(IntEnum):
@@ -41,11 +42,8 @@ DECIMAL_FORMS = {".": Form.POINT, ",": Form.COMMA}
 # Two-digit years below this are in the 2000s, as in Excel on current Windows.
 CENTURY_PIVOT = 50
 
-# A dash is not among these: in accounts it means zero.
-_NO_VALUE = (
-    r"n/?a|n\.a\.?|[+-]?nan|nat|null|none|\?|\.|\\N|<na>|err:\d+"
-    r"|#(?:n/a|nv|name\?|(?:div/0|value|wert|ref|num|null|spill|calc|error)!)"
-)
+# LibreOffice numbers its errors.
+_NO_VALUE = "|".join([*map(re.escape, filter(None, MISSING_WORDS)), r"err:\d+"])
 _SIGN, _EXPONENT, _GAPS = "[-+−]?", r"(?:e[-+]?\d+)?", " '’\u00a0\u2009\u202f"
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _MONTH_NAME = "(?:sept|" + "|".join(f"{name[:3]}(?:{name[3:]})?" for name in _MONTHS) + r")\.?"

@@ -40,13 +40,6 @@ def read_inputs(
     return stacked([table for _, table in input_batches(data, columns, options, schema)])
 
 
-def stream_inputs(
-    data: Any, columns: Sequence[Column], options: ReadOptions = DEFAULTS, *, schema: Schema | None = None
-) -> Iterator[Table]:
-    """What `read_inputs` gives, in batches of bounded size."""
-    return (table for _, table in input_batches(data, columns, options, schema, streamed="arrow"))
-
-
 def boolean_columns(data: Any, schema: Schema) -> set[str]:
     """Those of the schema's columns that the data stores as true and false."""
     batch = next(open_source(data, DEFAULTS, schema.positions, streamed="arrow")(None))
@@ -202,12 +195,14 @@ class _Reader:
             column.name, KindInference(origin, self._options, column.missing_codes)
         )
         inference.add(cells)
+        if origin.label == IN_MEMORY:
+            inference.require_no_guess(column)
         with collecting_notes(show=False) as notes:
             try:
                 converter = inference.converter(column)
             except AmbiguousError:
                 # A later row may settle it.
-                for batch in self._source([column.name]) if origin.label != IN_MEMORY else ():
+                for batch in self._source([column.name]):
                     inference.add(batch.cells(column.name, self._names))
                 converter = inference.converter(column)
         self._notes.update(dict.fromkeys(notes))

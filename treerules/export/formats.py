@@ -44,7 +44,17 @@ class Format:
         return content
 
 
-_SQL_OPTIONS = ("dialect", "table", "form", "view", "rule", "probabilities", "fingerprint", "columns")
+_SQL_OPTIONS = (
+    "dialect",
+    "table",
+    "form",
+    "view",
+    "rule",
+    "probabilities",
+    "fingerprint",
+    "columns",
+    "prefix",
+)
 _ONNX_OPTIONS = ("matrix", "all_columns")
 _REPORT_OPTIONS = ("positive", "title")
 _RISK_OPTIONS = {"positive", "cutoff"}
@@ -52,6 +62,8 @@ FORMATS = {
     ".rules": Format("rule_text", "to_rules", RULE_TEXT, limit=MAX_TEXT_BYTES),
     ".json": Format("model_json", "to_json", JSON, limit=MAX_JSON_BYTES),
     ".py": Format("code.python", "to_python", CODE),
+    ".js": Format("code.javascript", "to_javascript", CODE),
+    ".mjs": Format("code.javascript", "to_javascript", CODE),
     ".sql": Format("sql", "to_sql", CODE, _SQL_OPTIONS),
     ".onnx": Format("onnx", "to_onnx", ONNX, _ONNX_OPTIONS),
     ".html": Format("report", "to_html", PAGE, _REPORT_OPTIONS),
@@ -62,6 +74,7 @@ FORMATS = {
 }
 # With the option `feed`, this is written beside an ONNX graph.
 _FEED = Format("onnx.feed", "to_onnx_feed", CODE, _ONNX_OPTIONS)
+LANGUAGES = {"python": ".py", "javascript": ".js"}
 FOLDER_FILES = ("model.json", "model.rules", "model.py", "model.sql", "model.onnx", "report.html")
 
 
@@ -88,6 +101,13 @@ def save_all(model: RuleModel, paths: Iterable[Path], *, force: bool = False, **
         model = with_risk(model, given.get("positive"), given.get("cutoff"))
     write_files({path: format.write(model, given) for path, format in formats.items()})
     return list(formats)
+
+
+def to_code(model: RuleModel, language: str) -> str:
+    """The model as source code in one of `LANGUAGES`."""
+    if (suffix := LANGUAGES.get(language.lower())) is None:
+        raise TreerulesError(f'There is no export to "{language}". {suggestion(language, LANGUAGES)}')
+    return FORMATS[suffix].write(model, {}).decode()
 
 
 def folder_paths(folder: str | os.PathLike[str]) -> list[Path]:

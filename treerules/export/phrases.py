@@ -148,15 +148,9 @@ class Phrases:
         return f"({comparison} {missing})"
 
     def _range(self, column: Column, test: Interval) -> str:
-        subject = self._subject(column)
-        if test.low == test.high:
-            return f"{subject}= {self.stored(column, test.low)}"
-        if not test.has_high:
-            return f"{subject}{'>=' if test.low_closed else '>'} {self.stored(column, test.low)}"
-        below = f"{subject}{'<=' if test.high_closed else '<'} {self.stored(column, test.high)}"
-        if not test.has_low:
-            return below
-        return f"{self.stored(column, test.low)} {'<=' if test.low_closed else '<'} {below}"
+        *low, (sign, bound) = ((sign, self.stored(column, bound)) for sign, bound in test.comparisons)
+        start = "".join(f"{to} {other.replace('>', '<')} " for other, to in low)
+        return f"{start}{self._subject(column)}{sign} {bound}"
 
     def _set(self, column: Column, test: Members) -> str:
         values = ", ".join(self.stored(column, value) for value in sorted(test.values))

@@ -7,7 +7,7 @@ from treerules.export.checksums import BLANK, RULE_TEXT
 from treerules.export.phrases import Phrases
 from treerules.export.rendering import render
 from treerules.model.core import RuleModel
-from treerules.model.notation import FORMAT_VERSION, REMARK, literal_text, name_text
+from treerules.model.notation import FORMAT_VERSION, REMARK, UNTYPED, literal_text, name_text
 from treerules.model.rule import Rule
 from treerules.model.schema import Column, Kind, Value
 
@@ -61,9 +61,12 @@ def declarations(phrases: Phrases) -> list[str]:
     width = min(max(len(name_text(column.name)) for _, column in declared), 24)
     lines = [f"TASK   {schema.task}"]
     for keyword, column in declared:
-        pieces = [f"{keyword} {name_text(column.name):{width}}  {column.kind}"]
-        if column.kind in (Kind.TEXT, Kind.INTEGER):
+        pieces = [
+            f"{keyword} {name_text(column.name):{width}}  {UNTYPED if column.is_untyped else column.kind}"
+        ]
+        if column.kind in (Kind.TEXT, Kind.INTEGER) and not column.is_untyped:
             pieces += _list_pieces("", column.categories)
+        pieces += [column.cleaning.upper()] * bool(column.cleaning)
         if column.missing_codes:
             pieces += _list_pieces("MISSING CODES ", column.missing_codes)
         if keyword == "COLUMN":

@@ -90,13 +90,8 @@ class _CellPhrases(Phrases):
         return f"({comparison}) {missing}" if " AND " in comparison else f"{comparison} {missing}"
 
     def _range(self, column: Column, test: Interval) -> str:
-        if test.low == test.high:
-            return self.stored(column, test.low)
-        if not (test.has_low and test.has_high):
-            return super()._range(column, test)
-        above = Interval(test.column, low=test.low, low_closed=test.low_closed)
-        below = Interval(test.column, high=test.high, high_closed=test.high_closed)
-        return f"{self._range(column, above)} AND {self._range(column, below)}"
+        tests = (f"{sign} {self.stored(column, bound)}" for sign, bound in test.comparisons)
+        return " AND ".join(tests).removeprefix("= ")
 
     def _set(self, column: Column, test: Members) -> str:
         bare = self._bare[column.name]

@@ -53,6 +53,14 @@ class Interval:
         return low, self.high if self.high_closed else math.nextafter(self.high, -math.inf)
 
     @property
+    def comparisons(self) -> list[tuple[str, float]]:
+        """The sign and the bound of each test that a value must pass, the lower first."""
+        if self.low == self.high:
+            return [("=", self.low)]
+        above = [(">=" if self.low_closed else ">", self.low)] * self.has_low
+        return above + [("<=" if self.high_closed else "<", self.high)] * self.has_high
+
+    @property
     def size(self) -> int:
         """How many conditions a reader meets: one for each bound."""
         return 2 if self.has_low and self.has_high and self.low < self.high else 1

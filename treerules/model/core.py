@@ -159,6 +159,7 @@ class RuleModel:
         """
         columns = sorted(
             [column.name, column.kind, sorted(map(value_text, column.missing_codes))]
+            + [column.cleaning] * bool(column.cleaning)
             for column in self.inputs
         )
         texts: dict[Condition, str] = {}

@@ -18,6 +18,8 @@ MAX_RULE_NUMBER = 2**31 - 1
 RESERVED = frozenset({"IF", "THEN", "ELSE", "AND", "OR", "NOT", "IN", "IS", "BETWEEN", "TRUE", "FALSE"})
 # A comment that begins so explains the file, and is nobody's note.
 REMARK = "#:"
+# Stands for the kind of a column that rules only test for being missing, until someone declares it.
+UNTYPED = "unknown"
 ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
 RULES_SHEET, HEADER_SHEET = "Rules", "Columns"

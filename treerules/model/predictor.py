@@ -1,4 +1,4 @@
-"""Running a model. A tree and a rule list both compile to one chart of tests, which one kernel follows."""
+"""Running a model. Its decisions compile to a chart of tests, which one kernel follows."""
 
 import math
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ import numpy as np
 
 from treerules.model.conditions import Condition, Members
 from treerules.model.core import RuleModel
+from treerules.model.program import Decision, first_match, lower
 from treerules.model.rule import Rule
 from treerules.model.schema import Column, Floats, Ints
 from treerules.model.table import Table
@@ -76,7 +77,7 @@ def positions(model: RuleModel, table: Table) -> Ints:
 
 def _model_predictor(model: RuleModel) -> Predictor:
     if model.tree is None:
-        return list_predictor(model.rules, model.inputs)
+        return _compiled(lower(model).decisions[0], model.inputs)
     results = np.zeros(model.tree.n_nodes, np.int64)
     results[model.tree.leaves] = np.arange(model.tree.n_leaves)
     predictor = tree_predictor(model.tree, model.schema.columns, results)
@@ -84,7 +85,7 @@ def _model_predictor(model: RuleModel) -> Predictor:
 
 
 def tree_predictor(tree: Tree, columns: Sequence[Column], results: Ints) -> Predictor:
-    """The chart that gives `results[leaf]`."""
+    """The chart that gives `results[leaf]`. It skips lowering, since learners ask for hundreds of these."""
     is_test = tree.column >= 0
     tests = np.flatnonzero(is_test)
     exit_to = np.where(is_test, np.cumsum(is_test) - 1, ~results)
@@ -105,6 +106,10 @@ def tree_predictor(tree: Tree, columns: Sequence[Column], results: Ints) -> Pred
 
 def list_predictor(rules: Sequence[Rule], columns: Sequence[Column]) -> Predictor:
     """The chart that gives the position of the first rule that matches, or `len(rules)` if none does."""
+    return _compiled(first_match(rules), columns)
+
+
+def _compiled(decision: Decision, columns: Sequence[Column]) -> Predictor:
     places = {column.name: place for place, column in enumerate(columns)}
     tested: list[int] = []
     thresholds: list[float] = []
@@ -134,10 +139,10 @@ def list_predictor(rules: Sequence[Rule], columns: Sequence[Column]) -> Predicto
         return passed
 
     # Built from the last rule to the first, so that every exit is known when its step is made.
-    entry = ~len(rules)
-    for position in reversed(range(len(rules))):
-        for alternative in reversed(rules[position].alternatives):
-            failed, entry = entry, ~position
+    entry = decision.branches[-1].target
+    for alternatives, target in reversed(decision.branches):
+        for alternative in reversed(alternatives):
+            failed, entry = entry, target
             for condition in reversed(alternative):
                 entry = test(condition, entry, failed)
     return Predictor(

@@ -52,6 +52,14 @@ class Kind(StrEnum):
 _CATEGORY_KINDS = frozenset({Kind.TEXT, Kind.INTEGER, Kind.BOOLEAN})
 
 
+class Cleaning(StrEnum):
+    """What is done to a column's text before it is compared. `ANY_SPELLING` trims it too."""
+
+    NONE = ""
+    TRIMMED = "trimmed"
+    ANY_SPELLING = "any spelling"
+
+
 @dataclass(frozen=True)
 class Column:
     """One input, or the target.
@@ -67,6 +75,8 @@ class Column:
         missing_as: What a missing value stands in for: a label, or the float form of an ordered value.
         other_as: What a category never seen stands in for.
         missing_rate: The share of training rows that were missing, where that is known.
+        cleaning: What training did to some of its text, and so must be done to every new value.
+        is_untyped: Whether rules only test it for being missing, and nothing says what it holds.
 
     Stand-ins only guide learners and shorten rule text. Conditions already hold their effect, so code
     that runs a model never reads them.
@@ -79,6 +89,8 @@ class Column:
     missing_as: Outcome | None = None
     other_as: Label | None = None
     missing_rate: float | None = field(default=None, compare=False)
+    cleaning: Cleaning = Cleaning.NONE
+    is_untyped: bool = False
 
     @cached_property
     def codes(self) -> dict[Label, int]:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from treerules.model.schema import Column, Flags, Floats, Ints, Schema, Value
-from treerules.model.values import coded_values
+from treerules.model.schema import Column, Flags, Floats, Ints, Schema, Value, value_text
+from treerules.model.values import cleaned, coded_values
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +53,8 @@ def table_of_rows(columns: tuple[Column, ...], rows: Sequence[Mapping[str, Value
 
 
 def _encoded(column: Column, values: Sequence[Value | None]) -> Floats:
+    if column.cleaning:
+        values = cleaned(column, [value_text(value or "") for value in values])
     floats = np.array(
         [math.nan if value is None or value == "" else column.encode(value) for value in values]
     )

@@ -79,6 +79,7 @@ def _column(column: Column) -> Column:
     require(
         column.missing_rate is None or 0 <= column.missing_rate <= 1, "has a missing rate that is no share"
     )
+    require(column.kind is Kind.TEXT or not (column.cleaning or column.is_untyped), "cleans what is not text")
     codes = [code for code in column.missing_codes if not isinstance(code, str)]
     _labels(column, [] if column.other_as is None else [column.other_as])
     if not column.kind.is_ordered:

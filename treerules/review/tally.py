@@ -8,7 +8,7 @@ import numpy as np
 
 from treerules.errors import TreerulesError
 from treerules.model.core import RuleModel
-from treerules.model.predictor import Flow, list_flow, positions
+from treerules.model.predictor import Predictor, list_predictor, positions
 from treerules.model.record import Sample, Scores
 from treerules.model.schema import Flags, Floats, Ints, Label
 from treerules.model.scores import as_tuples, finite, has_counts, sample_of_counts
@@ -143,17 +143,17 @@ class _Missing:
         return matters
 
     @cached_property
-    def _extremes(self) -> list[Flow]:
+    def _extremes(self) -> list[Predictor]:
         """The rule list if missing values failed every test, and if they passed every one."""
 
-        def flow(missing: bool) -> Flow:
+        def flow(missing: bool) -> Predictor:
             rules = []
             for rule in self._model.rules:
                 changed = (
                     tuple(replace(test, missing=missing) for test in tests) for tests in rule.alternatives
                 )
                 rules.append(replace(rule, alternatives=tuple(changed)))
-            return list_flow(rules, self._model.inputs)
+            return list_predictor(rules, self._model.inputs)
 
         return [flow(False), flow(True)]
 

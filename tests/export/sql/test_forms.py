@@ -68,7 +68,9 @@ def test_the_tables_own_columns_never_stand_in_for_the_querys(dialect, connect):
     connection.execute(
         "CREATE TABLE data AS SELECT 1 x, 99 x_in, 99 rule_id, 99 matched_rule_number, 99 AS value"
     )
-    assert connection.execute(to_sql(SIMPLE, dialect)).fetchall() == [(1, 99, 99, 99, 99, "low", 1)]
+    assert connection.execute(to_sql(SIMPLE, dialect, prefix="new_")).fetchall() == [
+        (1, 99, 99, 99, 99, "low", 1)
+    ]
 
 
 def test_duckdb_keeps_the_order_of_rows():

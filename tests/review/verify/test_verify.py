@@ -1,4 +1,5 @@
 import json
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -49,6 +50,7 @@ def test_every_export_of_a_random_model_agrees(seed):
             "Rule text",
             "JSON",
             "Python",
+            *["JavaScript"] * bool(shutil.which("node")),
             "ONNX",
             "SQLite",
             "DuckDB",
@@ -170,7 +172,7 @@ def test_a_sql_file_can_neither_read_nor_write_files(tmp_path):
     [
         (["--table", "loans"], "--db"),
         (["--file", "absent.sql"], "Cannot read"),
-        (["--file", "model.json"], ".sql, .py or .onnx"),
+        (["--file", "model.json"], ".sql, .py, .js or .onnx"),
         (["--db", "sqlite:///absent.db"], "no database file"),
         (["--db", "oracle://127.0.0.1/x"], "Cannot read --db"),
         (["--db", "sqlite", "--table", "absent"], 'Cannot read table "absent"'),

@@ -174,6 +174,21 @@ class KindInference:
                 f"or add {remedy} if it holds categories."
             )
 
+    def require_no_guess(self, column: Column) -> None:
+        """Stop at a value that only other rows could explain. Rows in memory may come in any batches."""
+        if column.kind.is_time:
+            cell = None if self._options.dates else self._first.get(Form.EITHER_ORDER)
+            remedies = option("dates", "day-first"), option("dates", "month-first")
+        else:
+            cell = (
+                None
+                if self._options.decimal
+                else self._first.get(Form.COMMA_OR_GROUP, self._first.get(Form.COMMA))
+            )
+            remedies = option("decimal", ","), option("decimal", ".")
+        if cell:
+            raise TreerulesError(f"{cell}, which locales read in two ways. Add {' or '.join(remedies)}.")
+
     def converter(self, column: Column) -> Converter:
         """How to read the cells seen so far as this column."""
         if column.kind.is_time:

@@ -240,7 +240,7 @@ class Planner:
             {name: reason for name, reason in found.items() if reason}, len(statistics), flag
         )
         return [
-            column_stats.settled(self._options.spellings)
+            replace(column_stats.settled(self._options.spellings), merge=False)
             for name, column_stats in statistics.items()
             if name not in identifiers
         ]

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from treerules.data.cells import Cells, Text
-from treerules.data.convert import Converter, composed, loose_key
+from treerules.data.convert import Converter, composed
 from treerules.data.inference.identifiers import (
     N_LOWEST,
     Identifier,
@@ -18,7 +18,8 @@ from treerules.data.inference.missing import outline
 from treerules.data.origin import Cell, quoted
 from treerules.errors import TreerulesError
 from treerules.feedback import note, option
-from treerules.model.schema import Flags, Floats, Kind, Outcome
+from treerules.model.schema import Cleaning, Flags, Floats, Kind, Outcome
+from treerules.model.values import spelling_key
 
 _LOOKS_MISSING = ("?", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "\\N")
 
@@ -44,6 +45,7 @@ class ColumnStatistics:
         self._total = self._missing = 0.0
         self._counting = True
         self._written = self._unnamed = False
+        self._cleaning = Cleaning.NONE
 
     @property
     def is_done(self) -> bool:
@@ -80,6 +82,9 @@ class ColumnStatistics:
         if isinstance(cells, Text) and kept is None and np.count_nonzero(cells.counts) > self._limit + 1:
             self.overflowed = True
             return
+        is_trimming = self._written or self.converter.merge
+        if is_trimming and isinstance(cells, Text) and not cells.words.equals(cells.trimmed):
+            self._cleaning = Cleaning.TRIMMED
         labels, codes = self.converter.labels(cells)
         rows = np.arange(len(codes)) if kept is None else np.flatnonzero(kept)
         codes = codes if kept is None else codes[kept]
@@ -119,21 +124,37 @@ class ColumnStatistics:
         """A cell that is not whole, in a column that was read as whole numbers."""
         return next((self.cell(label) for label in self.weights if isinstance(label, float)), None)
 
-    def settled(self, spellings: str | None) -> Converter:
-        """The converter to the column's final form, with its categories and its missing rate."""
+    def settled(self, spellings: str | None, *, is_input: bool = True) -> Converter:
+        """The converter to the column's final form: its categories, its missing rate and its cleaning."""
         if (cell := self.fraction()) is not None:
             raise TreerulesError(
                 f"{cell}. Categories are text, whole numbers or booleans. "
                 "Turn the column into text, or let it be a number."
             )
         column = self.converter.column
+        if column.kind is Kind.TEXT:
+            if is_input:
+                self._trim(spellings)
+            self._settle_spellings(spellings)
         rate = self._missing / self._total if self._counting and self._total else None
         if column.kind.is_ordered:
             return self.converter if rate is None else self.converter.changed(missing_rate=rate)
-        if column.kind is Kind.TEXT:
-            self._settle_spellings(spellings)
         categories = (False, True) if column.kind is Kind.BOOLEAN else tuple(sorted(self.weights))
-        return self.converter.changed(categories=categories, missing_rate=rate)
+        cleaning = self._cleaning if is_input and column.kind is Kind.TEXT else Cleaning.NONE
+        return self.converter.changed(categories=categories, missing_rate=rate, cleaning=cleaning)
+
+    def _trim(self, spellings: str | None) -> None:
+        """Trim typed text that has padding, as CHAR columns do, unless only that tells two values apart."""
+        padded = [label for label in map(str, self.weights) if label != label.strip()]
+        if padded and (spellings == "merge" or not self._alike(str.strip)):
+            self._cleaning = Cleaning.TRIMMED
+            for label in padded:
+                weight, trimmed = self.weights.pop(label), label.strip()
+                if trimmed in ("", *self.converter.column.missing_codes):
+                    self._missing += weight
+                else:
+                    self.weights[trimmed] = self.weights.get(trimmed, 0) + weight
+                    self._first_rows.setdefault(trimmed, self._first_rows[label])
 
     def _alike(self, key: Callable[[str], str]) -> list[list[str]]:
         """Groups of categories that have one key, each with its commonest first."""
@@ -145,6 +166,7 @@ class ColumnStatistics:
 
     def _merge(self, groups: list[list[str]]) -> None:
         for usual, *others in groups:
+            self._cleaning = Cleaning.ANY_SPELLING
             self.weights[usual] += sum(self.weights.pop(other) for other in others)
 
     def likely_gap(self) -> Cell | None:
@@ -155,7 +177,7 @@ class ColumnStatistics:
     def _settle_spellings(self, spellings: str | None) -> None:
         if self._written:
             self._merge(self._alike(composed))
-        if spellings == "keep" or not (groups := self._alike(loose_key)):
+        if spellings == "keep" or not (groups := self._alike(spelling_key)):
             return
         usual, other, *_ = min(groups, key=lambda group: (len(group[0]) == 1, group))
         difference = "letter case" if usual.casefold() == other.casefold() else "spelling"
@@ -163,7 +185,7 @@ class ColumnStatistics:
         merge, keep = option("spellings", "merge"), option("spellings", "keep")
         if spellings == "merge":
             self._merge(groups)
-            note(f"{found} They were merged. Exports compare text exactly, so give them {quoted(usual)}.")
+            note(f"{found} They were merged.")
         elif self._written and len(usual) > 1:
             raise TreerulesError(f"{found} Add {merge} if they are one category, or {keep} if they are two.")
         else:

@@ -123,7 +123,7 @@ class TargetStatistics:
                 f'The target "{name}" has over {MAX_CLASSES:,} classes. Choose another target or, if it '
                 f"is an amount, use {option('task', 'regression')}."
             )
-        return classes.settled(options.spellings).changed(missing_rate=None)
+        return classes.settled(options.spellings, is_input=False).changed(missing_rate=None)
 
 
 def _note_task(task: str, reason: str) -> None:

@@ -144,7 +144,10 @@ class Delimited(TextTable):
     def _irregular(self, block: str, stream: TextIO, first: int) -> list[Record]:
         """The block's rows. The last may run on into the stream, inside quotes."""
         lines = io.StringIO(block, newline="").readlines()
-        reader, records = _records(chain(lines, stream, [_END]), self._separator), []
+        reader, records = (
+            _records(chain(lines, stream, [_END]), self._separator, self._has_padded_quote(block)),
+            [],
+        )
         while reader.line_num < len(lines):
             records.append(next(reader))
         if records[-1] and records[-1][-1].endswith(_END):
@@ -154,11 +157,14 @@ class Delimited(TextTable):
             )
         return records
 
+    def _has_padded_quote(self, block: str) -> bool:
+        """Whether a cell opens with spaces and then a quote, which parsers do not take for quoting."""
+        return ' "' in block and bool(re.search(f'(?:^|[{re.escape(self._separator)}\r\n]) +"', block))
+
     def _regular(self, block: str, first: int) -> tuple[Batch, int] | None:
         """The block as a batch and its number of rows, unless something in it needs a closer look."""
         origin, names = self.layout.origin, [str(position) for position in range(self.layout.width)]
-        # Arrow would not see a quote that follows spaces as opening the cell.
-        if ' "' in block and re.search(f'(?:^|[{re.escape(self._separator)}\r\n]) +"', block):
+        if self._has_padded_quote(block):
             return None
         try:
             table = pyarrow.csv.read_csv(
@@ -192,9 +198,9 @@ class Delimited(TextTable):
         ), len(rows)
 
 
-def _records(lines: Iterable[str], separator: str) -> Any:
+def _records(lines: Iterable[str], separator: str, skips_spaces: bool = True) -> Any:
     csv.field_size_limit(max(csv.field_size_limit(), 4 * BLOCK))
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=skips_spaces)
 
 
 def _blank_rows(columns: Sequence[pa.Array], n_rows: int) -> Flags:

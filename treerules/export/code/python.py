@@ -1,77 +1,96 @@
 """A model as a Python module that needs only the standard library."""
 
+import keyword
+import math
+from collections.abc import Iterable, Sequence
+
 import numpy as np
 
-from treerules.export.checksums import CODE, blank_seal
-from treerules.export.python_logic import Logic
-from treerules.export.python_source import (
-    INDENT,
-    bracketed,
-    literal,
-    read_arguments,
-    readers,
-    tuple_literal,
-)
-from treerules.export.rendering import render
+from treerules.export.code.printer import Bracketed, Printer, Term, reader_name
+from treerules.model.conditions import Members
 from treerules.model.core import RuleModel
-from treerules.model.schema import Column, Kind
+from treerules.model.schema import Cleaning, Column, Kind, Outcome, value_text
+from treerules.model.values import spellings
 
 _TYPES = {Kind.NUMBER: "float", Kind.TEXT: "str", Kind.INTEGER: "int", Kind.BOOLEAN: "bool"}
-# From this size, a tree of numbers repays a second, faster copy of itself in `predict`.
-_SHORTCUT_LEAVES = 100
+
+
+class PythonPrinter(Printer):
+    INDENT, WIDTH = "    ", 88
+    AND, OR, EQUALS = "and", "or", "=="
+    IS_NAN, IS_NOT_NAN = "math.isnan({})", "not math.isnan({})"
+    IF, RETURN = "if {}:", "return {}"
+    # Linters take an l for a digit.
+    RESERVED = frozenset({"row", "math", "l", *keyword.kwlist})
+
+    def literal(self, value: Outcome) -> str:
+        """A float stays a float, since Python compares two of those fastest."""
+        if isinstance(value, str):
+            return repr(value) if '"' in value else f'"{repr(value)[1:-1]}"'
+        if not isinstance(value, float):
+            return repr(value)
+        if not math.isfinite(value):
+            return repr(float(value)).replace("nan", "math.nan").replace("inf", "math.inf")
+        text = value_text(value).replace("e+", "e")
+        return f"{text}.0" if text.lstrip("-").isdigit() else text
+
+    def members(self, variable: str, condition: Members) -> Term:
+        items = [*map(self.literal, sorted(condition.values))]
+        items += ["None"] * (condition.missing != condition.negated)
+        if len(items) > 1:
+            return Bracketed(f"{variable} {'not in' if condition.negated else 'in'} {{", items, "}")
+        signs = ("is", "is not") if items[0] in ("None", "True", "False") else ("==", "!=")
+        return f"{variable} {signs[condition.negated]} {items[0]}"
+
+    def interval(self, variable: str, comparisons: Sequence[tuple[str, str]]) -> Term:
+        *low, (sign, bound) = comparisons
+        return "".join(f"{to} {other.replace('>', '<')} " for other, to in low) + f"{variable} {sign} {bound}"
+
+    def tuple_of(self, start: str, values: Iterable[Outcome], end: str = "", depth: int = 0) -> str:
+        """The source of a tuple, between two texts."""
+        items = [*map(self.literal, values)]
+        if len(items) == 1:
+            return f"{self.INDENT * depth}{start}({items[0]},){end}"
+        return self.listing(f"{start}(", items, f"){end}", depth)
+
+    def read_arguments(self, column: Column) -> list[str]:
+        """What follows the row in a call of `_read`."""
+        reader = f"_read_{self.variables[column.name]}" if column.cleaning else f"_{reader_name(column)}"
+        codes = self.missing_codes(column)
+        return [self.literal(column.name), reader, *[f"missing=[{', '.join(codes)}]"] * bool(codes)]
+
+    def cleaners(self) -> list[str]:
+        """The definition of a reader for each column whose text is cleaned."""
+        definitions = []
+        for column in (column for column in self.columns if column.cleaning):
+            start = f"_read_{self.variables[column.name]} = _cleaned(_{reader_name(column)}"
+            if column.cleaning is Cleaning.ANY_SPELLING:
+                entries = (": ".join(map(self.literal, pair)) for pair in spellings(column).items())
+                definitions.append(self.listing(f"{start}, {{", entries, "})"))
+            else:
+                definitions.append(f"{start})")
+        return definitions
 
 
 def to_python(model: RuleModel) -> str:
     """The source of a module with `predict`, `rule_id`, `predict_proba` and `predict_many`."""
-    model.require_complete()
-    logic = Logic(model)
-    outcomes = [literal(outcome) for outcome in model.outcomes.tolist()]
-    answers = [f"{number}, {outcome}" for number, outcome in zip(model.numbers, outcomes, strict=True)]
-    statements = "\n".join(logic.statements(answers))
-    is_classifier = not model.schema.is_regression
-    has_nan = is_classifier and np.isnan(model.probabilities).any()
-    classes = f"CLASSES: tuple[{_TYPES[model.schema.target.kind]}, ...] = "
-    source = render(
-        "python/model.py.jinja",
-        fingerprint=model.fingerprint,
-        seal=blank_seal(model),
-        target=literal(model.schema.target.name),
-        columns=tuple_literal("COLUMNS: tuple[str, ...] = ", (column.name for column in model.inputs)),
-        classes=is_classifier and tuple_literal(classes, model.schema.classes),
+    printer, schema = PythonPrinter(model), model.schema
+    pairs = zip(model.numbers, model.outcomes.tolist(), strict=True)
+    decisions = printer.decisions([f"{number}, {printer.literal(outcome)}" for number, outcome in pairs])
+    rates = zip(model.numbers, model.probabilities.tolist(), strict=True)
+    has_nan = bool(schema.classes) and np.isnan(model.probabilities).any()
+
+    def read(column: Column) -> str:
+        """A column that no test needs is still read, so that the module refuses what the model refuses."""
+        assignment = f"{printer.variables[column.name]} = " * (column.name in printer.tested)
+        return printer.listing(f"{assignment}_read(", ["row", *printer.read_arguments(column)], ")", 1)
+
+    return printer.source(
+        "code/model.py.jinja",
+        class_type=_TYPES[schema.target.kind],
         outcome_type=_TYPES[model.outcome_kind],
-        constants={name: literal(float(bound)) for name, bound in sorted(logic.constants.items())},
-        reads=[_read(logic, column) for column in model.inputs],
-        statements=statements,
-        shortcut=_shortcut(logic, outcomes),
-        probabilities=is_classifier and _probabilities(model),
-        readers=readers(model.inputs),
+        reads=[*map(read, model.inputs)],
+        decisions=decisions,
+        probabilities=(printer.tuple_of(f"{number}: ", row, ",", 1) for number, row in rates),
         needs_math=has_nan or any(column.kind.is_ordered for column in model.inputs),
     )
-    return CODE.applied_to_text(source)
-
-
-def _read(logic: Logic, column: Column) -> str:
-    """A column that no test needs is still read, so that the module refuses what the model refuses."""
-    assignment = f"{logic.variables[column.name]} = " if column.name in logic.tested else ""
-    return bracketed(f"{assignment}_read(", ["row", *read_arguments(column)], ")", INDENT)
-
-
-def _probabilities(model: RuleModel) -> str:
-    """The entries of a dict from rule number to class rates."""
-    return "\n".join(
-        tuple_literal(f"{number}: ", rates, ",", INDENT)
-        for number, rates in zip(model.numbers, model.probabilities.tolist(), strict=True)
-    )
-
-
-def _shortcut(logic: Logic, outcomes: list[str]) -> str:
-    """Statements for a row of floats, which read only the columns on its path; or nothing.
-
-    Reading every column with care costs several times more than walking the tree.
-    """
-    tree, columns = logic.model.tree, logic.model.inputs
-    if tree is None or tree.n_leaves < _SHORTCUT_LEAVES:
-        return ""
-    if any(column.kind is not Kind.NUMBER or column.missing_codes for column in columns):
-        return ""
-    return "\n".join(logic.tree_statements(tree, outcomes, 2, lambda name: f"_float(row[{literal(name)}])"))

@@ -18,13 +18,13 @@ from treerules.export.onnx.messages import attribute, element_type, pb, tensor, 
 from treerules.export.onnx.trees import Ensemble, TreeInput
 from treerules.export.rule_text import to_rules
 from treerules.model.core import RuleModel
-from treerules.model.schema import Column, Kind
-from treerules.model.values import coded_values
+from treerules.model.schema import Cleaning, Column, Kind
+from treerules.model.values import MISSING_WORDS, OTHER_SPACES, coded_values, spellings
 
 _ML = "ai.onnx.ml"
 # Version 4 is the first to look up doubles, and the last with TreeEnsembleRegressor.
 _OPSETS = {"": 17, _ML: 4}
-_IR_VERSION = 9
+_PATTERN_OPSET, _IR_VERSION = 20, 9
 
 
 def to_onnx(model: RuleModel, *, matrix: bool = False, all_columns: bool = False) -> pb.ModelProto:
@@ -62,6 +62,7 @@ def to_onnx(model: RuleModel, *, matrix: bool = False, all_columns: bool = False
     outputs = _outputs(graph, model, _run(graph, ensemble, features), np.argsort(places))
 
     metadata = {"fingerprint": model.fingerprint, "rules": to_rules(model), "schema": _schema_json(model)}
+    opsets = _OPSETS | ({"": _PATTERN_OPSET} if any(map(_may_stop, tested)) else {})
     # The checksum comes last, and so stands at the very end of the file.
     metadata["checksum"] = blank_seal(model)
     proto = pb.ModelProto(
@@ -69,7 +70,7 @@ def to_onnx(model: RuleModel, *, matrix: bool = False, all_columns: bool = False
             name="treerules", node=graph.nodes, input=inputs, output=outputs, initializer=graph.constants
         ),
         opset_import=[
-            pb.OperatorSetIdProto(domain=domain, version=version) for domain, version in _OPSETS.items()
+            pb.OperatorSetIdProto(domain=domain, version=version) for domain, version in opsets.items()
         ],
         ir_version=_IR_VERSION,
         producer_name="treerules",
@@ -96,10 +97,11 @@ class _Graph:
         *inputs: str | NDArray[Any],
         output: str = "",
         domain: str = "",
+        label: str = "",
         **attributes: Any,
     ) -> str:
         """Add a node, whose inputs are names or constant arrays, and give the name of its output."""
-        name = f"{self._prefix}{operator}_{len(self.nodes)}"
+        name = f"{self._prefix}{label or operator}_{len(self.nodes)}"
         names = [item if isinstance(item, str) else self._constant(item) for item in inputs]
         node = pb.NodeProto(op_type=operator, domain=domain, name=name, input=names, output=[output or name])
         node.attribute.extend(attribute(*pair) for pair in attributes.items())
@@ -153,7 +155,7 @@ def _places(graph: _Graph, column: Column, value: str) -> str:
             "categories apart. Store the column as text, and train again."
         )
     places |= dict.fromkeys(["" if is_text else np.nan, *coded_values(column).values()], unseen + 1)
-    return graph.add(
+    found = graph.add(
         "LabelEncoder",
         value,
         domain=_ML,
@@ -161,6 +163,32 @@ def _places(graph: _Graph, column: Column, value: str) -> str:
         values_tensor=np.array(list(places.values()), np.int64),
         default_tensor=np.array([unseen], np.int64),
     )
+    if not _may_stop(column):
+        return found
+    # A graph cannot clean text. It stops where that could matter, by looking past the end of a table.
+    is_doubtful = graph.add("RegexFullMatch", value, pattern=_doubtful_text(column))
+    is_stopped = graph.add("And", is_doubtful, graph.add("Equal", found, np.array(unseen)))
+    place = graph.add("Where", is_stopped, np.array(unseen + 2), found)
+    return graph.add("Gather", np.arange(unseen + 2), place, label=f"give_{column.name}_through_feed")
+
+
+def _may_stop(column: Column) -> bool:
+    return bool(column.cleaning) or column.is_untyped
+
+
+def _doubtful_text(column: Column) -> str:
+    """A pattern for the texts that are not categories, but may not be new ones either."""
+    space = f"[ {OTHER_SPACES}]"
+    if column.is_untyped:
+        return f"(?i){space}*({'|'.join(map(_escaped, MISSING_WORDS))}){space}*"
+    padded = f"(?s){space}.*|.*{space}"
+    if column.cleaning is Cleaning.TRIMMED:
+        return padded
+    return f"{padded}|.*[^ -~].*|(?i:{'|'.join(map(_escaped, spellings(column)))})[.]?"
+
+
+def _escaped(text: str) -> str:
+    return "".join(letter if letter.isalnum() else f"\\x{{{ord(letter):x}}}" for letter in text)
 
 
 def _run(graph: _Graph, ensemble: Ensemble, features: str) -> str:
@@ -209,7 +237,10 @@ def _outputs(
 
 def _schema_json(model: RuleModel) -> str:
     def entry(column: Column) -> dict[str, object]:
-        return {field: getattr(column, field) for field in ("name", "kind", "categories", "missing_codes")}
+        return {
+            field: getattr(column, field)
+            for field in ("name", "kind", "categories", "missing_codes", "cleaning")
+        }
 
     schema = {"columns": list(map(entry, model.schema.columns)), "target": entry(model.schema.target)}
     return json.dumps(schema, ensure_ascii=False)

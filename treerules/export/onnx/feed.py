@@ -1,9 +1,7 @@
 """Which inputs an ONNX graph has, and a standalone Python function that builds them from rows."""
 
 from treerules.errors import TreerulesError
-from treerules.export.checksums import CODE, blank_seal
-from treerules.export.python_source import INDENT, bracketed, literal, read_arguments, readers, tuple_literal
-from treerules.export.rendering import render
+from treerules.export.code.python import PythonPrinter
 from treerules.feedback import option
 from treerules.model.core import RuleModel
 from treerules.model.schema import Column, Kind
@@ -30,19 +28,14 @@ def matrix_name(model: RuleModel) -> str:
 def to_onnx_feed(model: RuleModel, *, matrix: bool = False, all_columns: bool = False) -> str:
     """The source of a module whose `feed(rows)` suits `to_onnx` with the same options."""
     columns = input_columns(model, matrix=matrix, all_columns=all_columns)
-    calls = []
+    printer, calls = PythonPrinter(model, columns), []
     for column in columns:
-        key = "" if matrix else f"{literal(column.name)}: "
-        arguments = ["rows", "object" if column.kind is Kind.TEXT else "np.float64", *read_arguments(column)]
-        calls.append(bracketed(f"{key}_input(", arguments, "),", INDENT * 2))
-    source = render(
-        "python/onnx_feed.py.jinja",
-        fingerprint=model.fingerprint,
-        seal=blank_seal(model),
-        columns=tuple_literal("COLUMNS: tuple[str, ...] = ", (column.name for column in columns)),
-        matrix=matrix and literal(matrix_name(model)),
+        key = "" if matrix else f"{printer.literal(column.name)}: "
+        arguments = ["rows", "object" if column.kind is Kind.TEXT else "np.float64"]
+        calls.append(printer.listing(f"{key}_input(", [*arguments, *printer.read_arguments(column)], "),", 2))
+    return printer.source(
+        "code/onnx_feed.py.jinja",
+        matrix=matrix and printer.literal(matrix_name(model)),
         calls=calls,
-        readers=readers(columns),
         needs_math=any(column.kind.is_ordered for column in columns),
     )
-    return CODE.applied_to_text(source)

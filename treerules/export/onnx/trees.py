@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
-from treerules.model.conditions import Condition, Members
+from treerules.model.conditions import Condition, Interval, Members
 from treerules.model.core import RuleModel
+from treerules.model.program import Decision, lower
 from treerules.model.schema import Column
-from treerules.model.tree import Tree
 
 # A test that needs more cuts than this gets a feature of its own, which costs memory for each row.
 _LONGEST_CHAIN = 32
@@ -52,57 +52,56 @@ class Ensemble:
         self.missing_is_true: list[int] = []
         self._columns = {column.name: column for column in columns}
         self._n_trees = 0
-        if model.tree:
-            self._add_tree(model, model.tree, results)
+        decisions = lower(model).decisions
+        if decisions[0].is_split:
+            self._add_splits(decisions, results)
         else:
-            self._add_list(model, results)
+            self._add_list(decisions[0], results)
 
-    def _add_tree(self, model: RuleModel, tree: Tree, results: Sequence[int]) -> None:
-        for _ in range(tree.n_nodes):
+    def _add_splits(self, decisions: Sequence[Decision], results: Sequence[int]) -> None:
+        for _ in decisions:
             self._node()
-        self.leaves.update(zip(tree.leaves.tolist(), results, strict=False))
-        for node in range(tree.n_nodes):
-            if node in self.leaves:
-                continue
-            column, children = model.schema.columns[tree.column[node]], tree.children(node)
-            missing = children[tree.missing[node]]
-            if column.kind.is_ordered:
-                feature = self.features[TreeInput(column.name)]
-                self._search(node, feature, [float(tree.threshold[node])], children, missing)
-            else:
-                known = [children[branch] for branch in tree.route(node, model.schema)]
-                self._by_category(node, column, [*known, missing])
+        for node, (branches, _) in enumerate(decisions):
+            exits = [to if to >= 0 else self._leaf(results[~to]) for _, to in branches]
+            self._split(node, [branch.alternatives[0][0] for branch in branches[:-1]], exits)
 
-    def _add_list(self, model: RuleModel, results: Sequence[int]) -> None:
+    def _add_list(self, decision: Decision, results: Sequence[int]) -> None:
         """A tree for each alternative. Where it fails it gives the last rule, which takes what is left."""
-        *earlier, last = results
-        self.leaves[self._node()] = last
-        for rule, result in zip(model.rules, earlier, strict=False):
-            for alternative in rule.alternatives:
+        *earlier, last = (results[~branch.target] for branch in decision.branches)
+        self._leaf(last)
+        for branch, result in zip(decision.branches, earlier, strict=False):
+            for alternative in branch.alternatives:
                 self._n_trees += 1
                 node = self._node()
                 for condition in alternative:
-                    if not (condition.any_value and condition.missing):
-                        passed, failed = self._node(), self._node()
-                        self.leaves[failed] = last
-                        self._condition(node, condition, passed, failed)
-                        node = passed
+                    self._split(node, [condition], [node := self._node(), self._leaf(last)])
                 self.leaves[node] = result
 
-    def _condition(self, node: int, condition: Condition, passed: int, failed: int) -> None:
-        column = self._columns[condition.column]
-        missing = passed if condition.missing else failed
-        if isinstance(condition, Members):
-            known = [passed if condition.holds(value) else failed for value in column.categories]
-            self._by_category(node, column, [*known, passed if condition.negated else failed, missing])
+    def _split(self, node: int, conditions: Sequence[Condition], exits: Sequence[int]) -> None:
+        """Send rows to the exit of the condition that they pass, or else to the last exit."""
+        first, column = conditions[0], self._columns[conditions[0].column]
+        pairs = list(zip(conditions, exits, strict=False))
+        missing = next((to for condition, to in pairs if condition.missing), exits[-1])
+        if isinstance(first, Interval):
+            passed, failed = exits
+            if first.no_value or first.any_value:
+                cuts, exits = [math.inf], [passed, failed] if first.any_value else [failed, passed]
+            else:
+                cuts = [first.cuts[0]] * first.has_low + [first.cuts[1]] * first.has_high
+                exits = [failed] * first.has_low + [passed] + [failed] * first.has_high
+            self._search(node, self.features[TreeInput(column.name)], cuts, exits, missing)
             return
-        if condition.no_value or condition.any_value:
-            cuts, exits = [math.inf], [passed, failed] if condition.any_value else [failed, passed]
-        else:
-            low, high = condition.cuts
-            cuts = [low] * condition.has_low + [high] * condition.has_high
-            exits = [failed] * condition.has_low + [passed] + [failed] * condition.has_high
-        self._search(node, self.features[TreeInput(column.name)], cuts, exits, missing)
+        sets = [(condition, to) for condition, to in pairs if isinstance(condition, Members)]
+        unseen = next((to for members, to in sets if members.negated), exits[-1])
+        named = {value: exits[-1] for members, _ in sets if members.negated for value in members.values}
+        named |= {value: to for members, to in sets if not members.negated for value in members.values}
+        self._by_category(
+            node, column, [*(named.get(value, unseen) for value in column.categories), unseen, missing]
+        )
+
+    def _leaf(self, result: int) -> int:
+        self.leaves[node := self._node()] = result
+        return node
 
     def _by_category(self, node: int, column: Column, exits: list[int]) -> None:
         """Send each category, then one never seen, then a missing value, to its item of `exits`."""

@@ -35,7 +35,7 @@ class DrawnNode:
     name: str = ""
     outcome: Outcome | None = None
     depth: int = 0
-    children: list["Part"] = field(default_factory=list)
+    children: list["DrawnNode"] = field(default_factory=list)
 
     @property
     def rows(self) -> str:

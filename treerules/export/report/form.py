@@ -1,8 +1,10 @@
-"""What the "try a case" form needs: its fields, and the rules as data for its script."""
+"""What the "try a case" form needs: the JavaScript export, and the words to explain its answer."""
 
+from treerules.export.code.javascript import to_javascript
 from treerules.export.report.findings import Findings
 from treerules.export.report.shapes import visible
-from treerules.model.conditions import Condition, Members
+from treerules.model.conditions import Condition, is_missing
+from treerules.model.regions.values import unseen_label
 from treerules.model.schema import Column, Kind, Label, value_text
 
 
@@ -11,12 +13,13 @@ def choices(column: Column) -> list[Label]:
     return [category for category in column.categories if category not in column.missing_codes]
 
 
-def form_data(findings: Findings) -> dict[str, object]:
-    """Conditions are listed once, and cite columns and categories by position, so names never act as keys."""
+def form_parts(findings: Findings) -> tuple[str, dict[str, object]]:
+    """The module that decides, and what the form shows. Conditions are cited by their place in `holds`."""
     model = findings.model
     places = {column.name: place for place, column in enumerate(model.inputs)}
-    codes = [{label: code for code, label in enumerate(choices(column))} for column in model.inputs]
-    conditions: dict[Condition, int] = {}
+    conditions: dict[Condition, int] = {
+        is_missing(column): place for place, column in enumerate(model.inputs)
+    }
     rules = [
         {
             "number": str(rule.number),
@@ -29,23 +32,12 @@ def form_data(findings: Findings) -> dict[str, object]:
         }
         for rule in model.rules
     ]
-
-    def described(test: Condition) -> dict[str, object]:
-        place = places[test.column]
-        common = {"field": place, "missing": test.missing, "text": findings.phrases.condition(test)}
-        if isinstance(test, Members):
-            members = sorted(codes[place][label] for label in test.values if label in codes[place])
-            return common | {"members": members, "negated": test.negated}
-        if test.no_value:
-            return common | {"members": [], "negated": False}
-        low = [test.low, test.low_closed] if test.has_low else None
-        return common | {"low": low, "high": [test.high, test.high_closed] if test.has_high else None}
-
-    return {
-        "target": model.schema.target.name,
+    return to_javascript(model, list(conditions)), {
         "ordered": model.tree is None,
         "fields": [_field(column, findings) for column in model.inputs],
-        "conditions": [described(test) for test in conditions],
+        "conditions": [
+            {"field": places[test.column], "text": findings.phrases.condition(test)} for test in conditions
+        ],
         "rules": rules,
     }
 
@@ -60,8 +52,8 @@ def _field(column: Column, findings: Findings) -> dict[str, object]:
         "choices": [
             text if text == " ".join(text.split()) else f'"{text}"'.replace(" ", "␣") for text in texts
         ],
-        "open": column.kind is not Kind.BOOLEAN,
-        "codes": [value_text(code) for code in column.missing_codes],
+        "values": [value_text(label) for label in choices(column)],
+        "other": value_text(unseen_label(column)) if column.kind in (Kind.TEXT, Kind.INTEGER) else None,
         "missingAs": missing_as,
         "otherAs": other_as,
     }

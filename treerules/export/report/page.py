@@ -9,7 +9,7 @@ from treerules.export.rendering import render
 from treerules.export.report import charts, tables
 from treerules.export.report.drawing import draw
 from treerules.export.report.findings import FLAG_NAMES, Findings
-from treerules.export.report.form import form_data
+from treerules.export.report.form import form_parts
 from treerules.export.report.shapes import svg
 from treerules.export.report.words import (
     basis,
@@ -55,6 +55,7 @@ def to_html(
     strips, headline = draw(findings, MAX_DRAWN), findings.headline
     importances = Counter(model.training.importances if model.training else {})
     others = other_outcome_lines(model, headline) if headline else []
+    module, logic = ("", None) if findings.left_out else form_parts(findings)
     return render(
         "report/report.html.jinja",
         **_table_values(findings),
@@ -73,7 +74,8 @@ def to_html(
             for start in range(0, len(strips), _STRIPS_TOGETHER)
         ],
         importances=(+importances).most_common(_MAX_IMPORTANCES),
-        logic=None if findings.left_out else form_data(findings),
+        module=Markup(module),
+        logic=logic,
     )
 
 

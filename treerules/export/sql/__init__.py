@@ -28,6 +28,7 @@ def to_sql(
     probabilities: bool = False,
     fingerprint: bool = False,
     columns: Mapping[str, str] | None = None,
+    prefix: str = "",
 ) -> str:
     """One SELECT that keeps the table's columns and adds `prediction` and `rule_id`, or another `form`.
 
@@ -39,9 +40,10 @@ def to_sql(
         probabilities: Add `probability_<class>` for each class.
         fingerprint: Add the model's fingerprint as a column.
         columns: The table's name for each column that the model calls otherwise.
+        prefix: Begins the name of each output, for a table that already has a `prediction`.
     """
     form = _form(form, view, rule, adds_columns=probabilities or fingerprint)
-    query = Query(model, find_dialect(dialect), columns or {}, probabilities)
+    query = Query(model, find_dialect(dialect), columns or {}, probabilities, prefix)
     source = query.dialect.table(table)
     if rule is not None:
         body = query.where(rule)

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from treerules.model.schema import Kind
+from treerules.model.values import CLOCK, DAY, FALSE_WORDS, NUMBER, TRUE_WORDS, ZONE
 
 
 class Cast(NamedTuple):
@@ -20,17 +21,20 @@ class Cast(NamedTuple):
 
 Casts = Mapping[Kind, Cast]
 
-_DAY = "^[0-9]{4}-[0-9]{2}-[0-9]{2}"
-_LOCAL = f"'{_DAY}([ T][0-9:.]+)?$'"
-_ZONED = f"'{_DAY}[ T][0-9:.]+ ?(Z|UTC|[+-][0-9:]+)$'"
-_NUMERAL = "'^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?$'"
+# Engines read no other order of a date for certain, and some no other separator.
+_DAY, _CLOCK = DAY.replace("[-/]", "-"), CLOCK.replace("?:", "")
+_LOCAL = f"'^{_DAY}([ T]{_CLOCK})?$'"
+_ZONED = f"'^{_DAY}[ T]{_CLOCK} ?({ZONE.upper().replace('?:', '')})$'"
+_NUMERAL = f"'^({NUMBER}|[-+]?nan)$'"
 _UNREAD = "$text IS NOT NULL AND $value IS NULL"
 
 
 def _boolean(true: str, false: str) -> Cast:
-    words = f"WHEN LOWER($text) IN ('1', '1.0', 'true', 't', 'yes', 'y') THEN {true} "
-    words += f"WHEN LOWER($text) IN ('0', '0.0', 'false', 'f', 'no', 'n') THEN {false}"
-    return Cast(f"CASE {words} END", _UNREAD)
+    whens = (
+        f"WHEN LOWER($text) IN ({', '.join(map(repr, words))}) THEN {value}"
+        for words, value in ((TRUE_WORDS, true), (FALSE_WORDS, false))
+    )
+    return Cast(f"CASE {' '.join(whens)} END", _UNREAD)
 
 
 def _casts(cast: str, date: str, naive: str, zoned: str) -> Casts:
@@ -43,11 +47,12 @@ DUCKDB: Casts = {
     # A wide DECIMAL rounds correctly only by way of its text, and a FLOAT only without it.
     Kind.NUMBER: Cast(
         "CASE\n  WHEN isnan(TRY_CAST($x AS DOUBLE)) THEN NULL\n"
-        "  WHEN typeof($x) IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER') THEN $x::DOUBLE\n"
-        "  ELSE $text::DOUBLE\nEND"
+        "  WHEN typeof($x) IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'BOOLEAN') THEN $x::DOUBLE\n"
+        "  ELSE $text::DOUBLE\nEND",
+        f"typeof($x) SIMILAR TO 'VARCHAR|ENUM.*' AND NOT regexp_matches(LOWER($text), {_NUMERAL})",
     ),
     Kind.TEXT: Cast("NULLIF($x::VARCHAR COLLATE C, '')"),
-    Kind.BOOLEAN: Cast("$text::BOOLEAN"),
+    Kind.BOOLEAN: _boolean("TRUE", "FALSE"),
     Kind.DATE: Cast("$text::DATE", f"typeof($x) <> 'DATE' AND NOT regexp_matches($text, {_LOCAL})"),
     Kind.TIMESTAMP: Cast(
         "$text::TIMESTAMP", f"typeof($x) <> 'TIMESTAMP' AND NOT regexp_matches($text, {_LOCAL})"
@@ -72,8 +77,12 @@ _SQLITE_OFFSET = (
     "WHEN $text GLOB '*:*[+-]????' THEN substr($text, -2, -99) || ':' || substr($text, -2) ELSE $text END"
 )
 # A number could be a Julian day or a count of seconds, so only text is read.
-_SQLITE_NO_TIME = f"$text NOT GLOB '????-??-??*' OR {_UNREAD}"
-_SQLITE_NOT_LOCAL = f"$text GLOB '*:*[Zz+-]*' OR {_SQLITE_NO_TIME}"
+# It also takes the hour 24, and a 30th of February, which it turns into March once it calculates.
+_SQLITE_NO_TIME = (
+    "$text NOT GLOB '????-??-??*' OR $text GLOB '????-??-???24*' "
+    f"OR date(substr($text, 1, 10), '+0 days') <> substr($text, 1, 10) OR {_UNREAD}"
+)
+_SQLITE_NOT_LOCAL = f"$text GLOB '*:*[Zz+-]*' OR {_SQLITE_NO_TIME}".replace("$value", "datetime($text)")
 
 SQLITE: Casts = {
     # CAST makes a number of any text. Only text that is a number equals its own cast.
@@ -84,9 +93,7 @@ SQLITE: Casts = {
     Kind.TEXT: Cast("NULLIF(CAST($x AS TEXT) COLLATE BINARY, '')"),
     Kind.BOOLEAN: _boolean("1", "0"),
     Kind.DATE: Cast("date(substr($text, 1, 10))", _SQLITE_NOT_LOCAL),
-    Kind.TIMESTAMP: Cast(
-        _SQLITE_MOMENT.format("$text"), _SQLITE_NOT_LOCAL.replace("$value", "datetime($text)")
-    ),
+    Kind.TIMESTAMP: Cast(_SQLITE_MOMENT.format("$text"), _SQLITE_NOT_LOCAL),
     Kind.TIMESTAMP_UTC: Cast(
         f"(SELECT {_SQLITE_MOMENT.format('iso')} FROM (SELECT {_SQLITE_OFFSET} AS iso))", _SQLITE_NO_TIME
     ),
@@ -99,10 +106,11 @@ _POSTGRES_NOT_LOCAL = (
 POSTGRES: Casts = {
     Kind.NUMBER: Cast(
         "NULLIF(CASE WHEN pg_typeof($x) IN ('float8', 'float4', 'int8', 'int4')\n"
-        "  THEN $x::float8\n  ELSE $text::float8 END, 'NaN')"
+        "  THEN $x::float8\n  ELSE $text::float8 END, 'NaN')",
+        f"pg_typeof($x) NOT IN ('float8', 'float4', 'int8', 'int4') AND $text !~* {_NUMERAL}",
     ),
     Kind.TEXT: Cast("NULLIF($x::text COLLATE \"C\", '')"),
-    Kind.BOOLEAN: Cast("$text::boolean"),
+    Kind.BOOLEAN: _boolean("TRUE", "FALSE"),
     Kind.DATE: Cast("$text::date", _POSTGRES_NOT_LOCAL),
     Kind.TIMESTAMP: Cast("$text::timestamp", _POSTGRES_NOT_LOCAL),
     Kind.TIMESTAMP_UTC: Cast(
@@ -118,7 +126,7 @@ MYSQL: Casts = {
     # A cast only warns about text that is not a number. The character set of a number is binary.
     Kind.NUMBER: Cast(
         "IF($text IS NULL, NULL, CAST($x AS DOUBLE))",
-        f"CHARSET($x) <> 'binary' AND $text NOT REGEXP {_NUMERAL}",
+        f"CHARSET($x) <> 'binary' AND (LOWER($text) NOT REGEXP {_NUMERAL} OR LOWER($text) LIKE '%n%')",
     ),
     # Even the binary collations ignore trailing spaces, so bytes are compared.
     Kind.TEXT: Cast("NULLIF(CAST(CONVERT($x USING utf8mb4) AS BINARY), '')"),
@@ -137,10 +145,12 @@ _SPARK_NOT_LOCAL = f"typeof($x) = 'timestamp' AND $x IS NOT NULL OR $text NOT RL
 
 SPARK: Casts = {
     Kind.NUMBER: Cast(
-        "NANVL(TRY_CAST($x AS DOUBLE), NULL)", "TRY_CAST($x AS DOUBLE) IS NULL AND $text IS NOT NULL"
+        "NANVL(TRY_CAST($x AS DOUBLE), NULL)",
+        "TRY_CAST($x AS DOUBLE) IS NULL AND $text IS NOT NULL "
+        f"OR typeof($x) RLIKE '^(string|char|varchar)' AND LOWER($text) NOT RLIKE {_NUMERAL}",
     ),
     Kind.TEXT: Cast("NULLIF(CAST($x AS STRING) COLLATE UTF8_BINARY, '')"),
-    Kind.BOOLEAN: Cast("TRY_CAST($text AS BOOLEAN)", _UNREAD),
+    Kind.BOOLEAN: _boolean("TRUE", "FALSE"),
     Kind.DATE: Cast("TRY_CAST($text AS DATE)", _SPARK_NOT_LOCAL),
     Kind.TIMESTAMP: Cast("TRY_CAST($text AS TIMESTAMP_NTZ)", _SPARK_NOT_LOCAL),
     Kind.TIMESTAMP_UTC: Cast(
@@ -162,7 +172,8 @@ _CLICKHOUSE_NOT_LOCAL = (
 CLICKHOUSE: Casts = {
     Kind.NUMBER: Cast(
         f"if(isNaN({_CLICKHOUSE_NUMBER}), NULL, {_CLICKHOUSE_NUMBER})",
-        f"{_CLICKHOUSE_NUMBER} IS NULL AND $text IS NOT NULL",
+        f"{_CLICKHOUSE_NUMBER} IS NULL AND $text IS NOT NULL "
+        f"OR toTypeName($x) LIKE '%String%' AND NOT match(lower($text), {_NUMERAL})",
     ),
     Kind.TEXT: Cast("nullIf(toString($x), '')"),
     Kind.BOOLEAN: _boolean("TRUE", "FALSE"),
@@ -198,7 +209,7 @@ ORACLE: Casts = {
 SNOWFLAKE: Casts = {
     Kind.NUMBER: Cast("IFF($text IS NULL, NULL, NULLIF($x::FLOAT, 'NaN'::FLOAT))"),
     Kind.TEXT: Cast("NULLIF(COLLATE($x::VARCHAR, 'utf8'), '')"),
-    Kind.BOOLEAN: Cast("$text::BOOLEAN"),
+    Kind.BOOLEAN: _boolean("TRUE", "FALSE"),
     **_casts("IFF($text IS NULL, NULL, $x::{})", "DATE", "TIMESTAMP_NTZ", "TIMESTAMP_TZ"),
 }
 

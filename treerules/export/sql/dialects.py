@@ -30,6 +30,9 @@ class Dialect:
         upper_names: Whether a name that was created without quotes is stored in capitals.
         banned: A pattern for what a name cannot hold.
         trimmed: A column as text with no spaces around it.
+        padded: A column as text with the padding of a CHAR type, where a cast would drop that.
+        contains: Whether the text `$text` has a character of the class `$letters`, such as `[^a-z]`.
+        hides_clashes: Whether a subquery may have two columns of one name, of which the first is then read.
         not_text: Whether a column has a type other than text.
         from_boolean: How to read text that the engine's CSV reader has turned into booleans.
         check: A branch of a CASE that stops the query with `$message` where `$test` holds.
@@ -63,6 +66,9 @@ class Dialect:
     timestamp_utc: str = "TIMESTAMP '{}+00:00'"
 
     trimmed: str = "TRIM(CAST($x AS VARCHAR))"
+    padded: str = "$x"
+    contains: str = "regexp_like($text, $letters)"
+    hides_clashes: bool = False
     not_text: str = ""
     from_boolean: str = ""
     check: str = "WHEN CAST(CASE WHEN $test THEN $message END AS INTEGER) = 0 THEN NULL"
@@ -122,6 +128,8 @@ _DIALECTS = (
         fold=_ascii_lower,
         timestamp_utc="TIMESTAMPTZ '{}+00'",
         trimmed="TRIM($x::VARCHAR)",
+        contains="regexp_matches($text, $letters)",
+        hides_clashes=True,
         not_text="NOT regexp_matches(typeof($x), '^(VARCHAR|ENUM)')",
         from_boolean="IF(typeof($x) = 'BOOLEAN' AND $x IS NOT NULL, IF($x::BOOLEAN, $true, $false), $value)",
         check="WHEN $test\n  THEN error($message)",
@@ -144,6 +152,8 @@ _DIALECTS = (
         timestamp="'{}'",
         timestamp_utc="'{}'",
         trimmed="TRIM($x)",
+        contains="$text GLOB '*' || $letters || '*'",
+        hides_clashes=True,
         not_text="typeof($x) <> 'text'",
         # It has no function that raises an error, but quotes a bad JSON path in one.
         check="WHEN $test\n  THEN json_extract('null', $message)",
@@ -160,6 +170,8 @@ _DIALECTS = (
         null_double="NULL::float8",
         timestamp_utc="TIMESTAMPTZ '{}+00'",
         trimmed="TRIM($x::text)",
+        padded="concat($x)",
+        contains='$text COLLATE "C" ~ $letters',
         not_text="jsonb_typeof(to_jsonb($x)) <> 'string'",
         item="(ARRAY[{values}])[{index} + 1]",
     ),
@@ -173,6 +185,7 @@ _DIALECTS = (
         text=literals.mysql_text,
         timestamp_utc="TIMESTAMP '{}'",
         trimmed="TRIM($x)",
+        contains="CONVERT($text USING utf8mb4) COLLATE utf8mb4_bin REGEXP $letters",
         not_text="CHARSET($x) = 'binary'",
         # It has no function that raises an error, but quotes an expression that overflows in one.
         check="WHEN IF($test, EXP(LENGTH(CONCAT($message, $x)) * 1000), 0) THEN NULL",
@@ -210,6 +223,7 @@ _DIALECTS = (
         timestamp="toDateTime64('{}', 6, 'UTC')",
         timestamp_utc="toDateTime64('{}', 6, 'UTC')",
         trimmed="trimBoth(toString($x))",
+        contains="match($text, $letters)",
         not_text="NOT match(toTypeName($x), 'String|Enum')",
         check="WHEN throwIf(ifNull($test, 0), $message) = 1 THEN NULL",
         item="[{values}][{index} + 1]",
@@ -232,6 +246,7 @@ _DIALECTS = (
         timestamp="CAST('{}' AS DATETIME2)",
         timestamp_utc="CAST('{} +00:00' AS DATETIMEOFFSET)",
         trimmed="TRIM(CAST($x AS NVARCHAR(MAX)))",
+        contains="$text COLLATE Latin1_General_BIN2 LIKE '%' + $letters + '%'",
         # It allows ten levels, and reading a column can take three of them.
         max_depth=7,
         max_terms=30_000,
@@ -264,6 +279,7 @@ _DIALECTS = (
         upper_names=True,
         text=backslashed("'", "x{:02x}"),
         double="{}::FLOAT",
+        contains="REGEXP_INSTR($text, $letters) > 0",
         timestamp="'{}'::TIMESTAMP_NTZ",
         timestamp_utc="'{} +00:00'::TIMESTAMP_TZ",
         max_bytes=1_000_000,
@@ -280,6 +296,7 @@ _DIALECTS = (
         null_double="CAST(NULL AS FLOAT64)",
         timestamp="DATETIME '{}'",
         trimmed="TRIM(CAST($x AS STRING))",
+        contains="REGEXP_CONTAINS($text, $letters)",
         check="WHEN $test\n  THEN ERROR($message)",
         max_bytes=1_000_000,
     ),

@@ -1,17 +1,30 @@
 """The model's columns as SQL: their names in the table, and the expressions that read them."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from string import Template
+from unicodedata import normalize
 
 from treerules.errors import TreerulesError, suggestion
 from treerules.export.sql.casts import Cast
 from treerules.export.sql.dialects import Dialect
 from treerules.feedback import option
 from treerules.model.core import RuleModel
-from treerules.model.schema import Column, Kind, Value, value_text
-from treerules.model.values import coded_values
+from treerules.model.schema import Cleaning, Column, Kind, Value, value_text
+from treerules.model.values import (
+    DECLARE_IT,
+    FALSE_WORDS,
+    MISSING_WORDS,
+    OTHER_SPACES,
+    TRUE_WORDS,
+    cleaned,
+    coded_values,
+    spelling_key,
+    spellings,
+)
 
 EXPECTED = {
     Kind.NUMBER: "a number",
@@ -22,7 +35,7 @@ EXPECTED = {
     Kind.INTEGER: "a whole number",
     Kind.BOOLEAN: "a boolean",
 }
-_TRUE_WORDS, _FALSE_WORDS = ("true", "t", "yes", "y"), ("false", "f", "no", "n")
+_TRUE_WORDS, _FALSE_WORDS = (tuple(filter(str.isalpha, words)) for words in (TRUE_WORDS, FALSE_WORDS))
 # Text that a loader may have stored as a number or a date, and so respelt.
 _FIGURES = re.compile(r"\s*[-+]?\.?\d[-+\d\s.,:/eE]*")
 # Oracle takes 1,000 values in a list.
@@ -132,19 +145,66 @@ class Input:
         blanks = blanks[dialect.name == "oracle" :]
         parts = {"x": self.source, **self._boolean_words()}
         parts["text"] = _without(dialect, _filled(dialect.trimmed, parts), blanks)
-        parts["value"] = _filled(cast.value, parts)
+        parts["value"] = self._text(cast) if self.column.kind is Kind.TEXT else _filled(cast.value, parts)
         if dialect.from_boolean and "true" in parts:
             parts["value"] = _filled(dialect.from_boolean, parts)
         value = _without(dialect, parts["value"], [self.literal(code) for code in self._codes()])
-        if not cast.unreadable:
+        doubt = self._doubt(parts["value"])
+        if not (cast.unreadable or doubt):
             return value.split(_FOLD), []
         parts["categories"] = ", ".join(map(self.literal, (*self.column.categories, *self._codes())))
-        parts["test"] = _filled(cast.unreadable, parts)
+        parts["test"] = " OR ".join(filter(None, [_filled(cast.unreadable, parts), doubt]))
         message = f"{self.column.name} must be {EXPECTED[self.column.kind]}"
+        if self.column.is_untyped:
+            message = f"{self.column.name} has a word such as NA: {DECLARE_IT}"
+        elif self.column.cleaning:
+            message += ", with no character that only treerules can trim or respell"
         if dialect.name == "mysql" and self.kind is Kind.TIMESTAMP_UTC:
             message = f"{self.column.name} needs SET time_zone = '+00:00' and a valid timestamp"
         parts["message"] = dialect.literal(f"Column {message}")
         return value.split(_FOLD), _filled(dialect.check, parts).split(_FOLD)
+
+    def _text(self, cast: Cast) -> str:
+        """A text column's value, cleaned as the model cleans it wherever SQL can."""
+        column, dialect = self.column, self.dialect
+        is_padded = any(str(category).endswith(" ") for category in column.categories)
+        source = dialect.trimmed if column.cleaning else dialect.padded if is_padded else "$x"
+        text = _filled(source, {"x": self.source})
+        value, lower = (_filled(cast.value, {"x": each}) for each in (text, f"LOWER({text})"))
+        if column.cleaning is not Cleaning.ANY_SPELLING:
+            return value
+        # Engines agree on letter case only in ASCII, so the usual forms of other text are listed.
+        exact: dict[str, list[str]] = defaultdict(list)
+        folded: dict[str, list[str]] = defaultdict(list)
+        for key, category in spellings(column).items():
+            if key == category and spellings(column)[spelling_key(key)] != key:
+                exact[category].append(key)
+            elif not key.isascii():
+                forms = [*{key, key.upper(), key.title(), key.capitalize(), normalize("NFD", key)}]
+                exact[category] += sorted(compress(forms, (to == category for to in cleaned(column, forms))))
+            elif key == spelling_key(key):
+                folded[category] += [key, f"{key}."]
+        whens = [
+            f"{_FOLD}  WHEN {one_of(dialect, subject, [*map(self.literal, texts)])} THEN {self.literal(to)}"
+            for subject, groups in ((value, exact), (lower, folded))
+            for to, texts in groups.items()
+            if texts
+        ]
+        return f"CASE{''.join(whens)}{_FOLD}  ELSE {value}{_FOLD}END" if whens else value
+
+    def _doubt(self, value: str) -> str:
+        """Whether a text is one that the model would not take for a new category, though SQL would."""
+        column, dialect = self.column, self.dialect
+        text = _filled(dialect.trimmed, {"x": self.source})
+        if column.is_untyped:
+            words = one_of(dialect, f"LOWER({text})", [*map(dialect.literal, MISSING_WORDS)])
+            return f"{words} AND {value} IS NOT NULL"
+        if not column.cleaning:
+            return ""
+        letters = "[^ -~]" if column.cleaning is Cleaning.ANY_SPELLING else f"[{OTHER_SPACES}]"
+        test = _filled(dialect.contains, {"text": text, "letters": dialect.literal(letters)})
+        known = [*map(self.literal, (*column.categories, *self._codes()))]
+        return f"{test} AND {one_of(dialect, value, known, negated=True)}" if known else test
 
     def _cast(self) -> Cast:
         if (self.column.kind, self.kind) == (Kind.INTEGER, Kind.TEXT):

@@ -1,17 +1,15 @@
 """The rules as a CASE expression. Functions give lines, since a name may hold a line break of its own."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 
-import numpy as np
-
+from treerules.export.code.statements import statements
 from treerules.export.sql.dialects import Dialect
 from treerules.export.sql.inputs import Input, one_of
-from treerules.export.sql.partition import Cases
-from treerules.model.conditions import Alternative, Condition, Interval, Members, merged
+from treerules.export.sql.partition import partitioned
+from treerules.model.conditions import Alternative, Condition, Members
 from treerules.model.core import RuleModel
+from treerules.model.program import lower
 from treerules.model.rule import Rule
-from treerules.model.tree import Tree
 
 # Up to this many leaves, a tree is written as its rules. Nesting runs several times faster.
 FLAT_LEAVES = 32
@@ -53,13 +51,15 @@ class Logic:
     def case(self, results: Sequence[str], checks: Sequence[str] = ()) -> list[str]:
         """The expression that gives `results[position]` of the rule that decides, after any `checks`."""
         tree = self._model.tree
-        if tree and tree.n_leaves > FLAT_LEAVES:
-            body = self._nested(tree, results)
-        elif len(results) > _FLAT_RULES:
-            body = self._divided(results)
-        else:
-            body = self.branches(self._model.rules, results)
-        return case_of([*checks, *body])
+        program = lower(self._model, as_list=len(results) <= FLAT_LEAVES + 1)
+        if not tree and len(results) > _FLAT_RULES:
+            program = partitioned(program)
+        lines = []
+        for depth, test, result in statements(program, self._dialect.max_depth):
+            then = "CASE" if result is None else results[result]
+            lines += indented([f"ELSE {then}"] if test is None else self._when(test, then), depth)
+            lines += indented(["END"], depth - 1) if test is None and depth else []
+        return case_of([*checks, *lines])
 
     def branches(self, rules: Sequence[Rule], results: Sequence[str]) -> list[str]:
         """One WHEN for each rule."""
@@ -84,72 +84,6 @@ class Logic:
             return [line]
         return [f"WHEN {first}", *indented([*others, f"THEN {result}"])]
 
-    def _nested(self, tree: Tree, results: Sequence[str]) -> list[str]:
-        """The tree's own tests. One branch of each node needs no test, and carries on in the same CASE.
-
-        That is the branch of missing values, which spares a test for NULL. Where levels may run short it is
-        the largest, so that nesting grows with the logarithm of the size. Past the engine's limit, a leaf
-        spells out its path.
-        """
-        result = dict(zip(tree.leaves.tolist(), results, strict=False))
-        sizes = tree.sum_leaves(np.ones(tree.n_nodes)).tolist()
-        lines: list[str] = []
-        # A finished line, or a node with its depth and the tests that lead to it from the open CASE.
-        stack: list[str | tuple[int, int, Alternative]] = [(0, 1, ())]
-        while stack:
-            step = stack.pop()
-            if isinstance(step, str):
-                lines.append(step)
-                continue
-            node, depth, path = step
-            if node in result:
-                leaf = self._when([merged(path)], result[node]) if path else [f"ELSE {result[node]}"]
-                lines += indented(leaf, depth - 1)
-            elif path and depth < self._dialect.max_depth:
-                lines += indented(self._when([path], "CASE"), depth - 1)
-                stack += ["  " * (depth - 1) + "END", (node, depth + 1, ())]
-            else:
-                branches = dict(
-                    zip(tree.children(node), tree.branches(node, self._model.schema), strict=True)
-                )
-                last = tree.children(node)[tree.missing[node]]
-                if depth + math.log2(sizes[node]) >= self._dialect.max_depth:
-                    last = max(branches, key=sizes.__getitem__)
-                del branches[last]
-                stack.append((last, depth, path))
-                stack += [(child, depth, (*path, test)) for child, test in reversed(branches.items())]
-        return lines
-
-    def _divided(self, results: Sequence[str]) -> list[str]:
-        """A long list, nested wherever a test divides it. Engines are slow to plan 50,000 comparisons."""
-        branches = [
-            ({test.column: test for test in merged(alternative)}, result)
-            for rule, result in zip(self._model.rules, results, strict=True)
-            for alternative in rule.alternatives
-        ]
-        lines: list[str] = []
-        stack: list[str | tuple[Cases, int]] = [(Cases(branches, {}), 1)]
-        while stack:
-            step = stack.pop()
-            if isinstance(step, str):
-                lines.append(step)
-                continue
-            part, depth = step
-            if depth < self._dialect.max_depth and (halves := part.halves(self._model.schema)):
-                test, smaller, larger = halves
-                undecided, result = smaller.branches[0]
-                lines += indented(self._when([(test,)], "CASE" if undecided else result), depth - 1)
-                stack.append((larger, depth))
-                if undecided:
-                    stack += ["  " * (depth - 1) + "END", (smaller, depth + 1)]
-                continue
-            for tests, result in part.branches:
-                when = self._when([tuple(tests.values())], result) if tests else [f"ELSE {result}"]
-                lines += indented(when, depth - 1)
-                if not tests:
-                    break
-        return lines
-
     def _test(self, condition: Condition) -> str:
         """A condition, which is safe to join to others with AND."""
         values = len(condition.values) if isinstance(condition, Members) else 0
@@ -168,19 +102,9 @@ class Logic:
             choices = [source.literal(choice) for choice in sorted(condition.values)]
             test = one_of(self._dialect, value, choices, negated=condition.negated)
         else:
-            test = _bounds(condition, value, source)
+            bounds = ((sign, source.column.decode(bound)) for sign, bound in condition.comparisons)
+            test = " AND ".join(f"{value} {sign} {source.literal(bound)}" for sign, bound in bounds)
         return f"({test} OR {value} IS NULL)" if condition.missing else test
-
-
-def _bounds(interval: Interval, value: str, source: Input) -> str:
-    if interval.low == interval.high:
-        bounds = [("=", interval.low)]
-    else:
-        bounds = [(">=" if interval.low_closed else ">", interval.low)] * interval.has_low
-        bounds += [("<=" if interval.high_closed else "<", interval.high)] * interval.has_high
-    return " AND ".join(
-        f"{value} {sign} {source.literal(source.column.decode(bound))}" for sign, bound in bounds
-    )
 
 
 def case_of(branches: Sequence[str]) -> list[str]:

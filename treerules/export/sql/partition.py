@@ -9,10 +9,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from treerules.model.conditions import Condition, Interval, Members, is_missing, is_possible, is_present
+from treerules.model.program import ALWAYS, Branch, Decision, Program
 from treerules.model.schema import Kind, Schema
 
-# One alternative of a rule, by column, with the rule's result.
-Case = tuple[Mapping[str, Condition], str]
+# One alternative of a rule, by column, with the target of its branch.
+Case = tuple[Mapping[str, Condition], int]
 
 _FEWEST, _SAMPLED, _TRIED = 8, 32, 8
 
@@ -40,8 +41,8 @@ class Cases:
                 break
         return Cases(kept, {**self.known, name: known})
 
-    def halves(self, schema: Schema) -> "tuple[Condition, Part, Cases] | None":
-        """A test with the smaller part, which passes it, and the larger; None where no test repays."""
+    def halves(self, schema: Schema) -> "list[tuple[Condition, Cases]] | None":
+        """Both sides of a test, each with the cases that are left on it; None where no test repays."""
         size = len(self.branches)
         if size < _FEWEST:
             return None
@@ -55,12 +56,33 @@ class Cases:
         )
         for pair in (pair for cut, _ in cuts.most_common(_TRIED) for pair in _sides(cut, schema)):
             sides = [(test, self.passing(test)) for test in pair]
-            (test, smaller), (_, larger) = sorted(sides, key=lambda side: len(side[1].branches))
-            few, many = len(smaller.branches), len(larger.branches)
+            few, many = sorted(len(cases.branches) for _, cases in sides)
             # Rules on both sides are written twice, so only a few may be.
             if few > size // 100 and many < size and few + many - size <= 1 + few // 4 + size // 50:
-                return test, smaller, larger
+                return sides
         return None
+
+
+def partitioned(program: Program) -> Program:
+    """A program of one long list, split wherever a test divides it. Engines are slow to plan 50,000 tests."""
+    (decision,) = program.decisions
+    cases = [({test.column: test for test in tests}, to) for each, to in decision.branches for tests in each]
+    parts, decisions = [Cases(cases, {})], []
+    for part in parts:
+        if sides := part.halves(program.model.schema):
+            branches = []
+            for test, side in sides:
+                undecided, target = side.branches[0]
+                branches.append(Branch(((test,),), len(parts) if undecided else target))
+                parts += [side] * bool(undecided)
+        else:
+            *earlier, (_, last) = part.branches
+            branches = [
+                *(Branch((tuple(tests.values()),), to) for tests, to in earlier),
+                Branch(ALWAYS, last),
+            ]
+        decisions.append(Decision(tuple(branches), is_split=bool(sides)))
+    return Program(program.model, decisions)
 
 
 def _cuts(test: Condition) -> Iterator[Condition]:

@@ -15,14 +15,16 @@ from treerules.model.core import RuleModel
 from treerules.model.schema import value_text
 
 
-def output_names(model: RuleModel, dialect: Dialect, taken: Iterable[str] = ()) -> list[str]:
+def output_names(
+    model: RuleModel, dialect: Dialect, taken: Iterable[str] = (), prefix: str = ""
+) -> list[str]:
     """The names of the prediction, the rule number, the fingerprint and each class's probability."""
-    labelled = [f"probability_{value_text(label)}" for label in model.schema.classes]
+    labelled = [f"{prefix}probability_{value_text(label)}" for label in model.schema.classes]
     for place, name in enumerate(labelled):
         # Sixty bytes leave PostgreSQL and MySQL room for underscores.
         if not dialect.fits(name) or len(name.encode()) > 60:
-            labelled[place] = f"probability_{place}"
-    wanted = ("prediction", "rule_id", "fingerprint", *labelled)
+            labelled[place] = f"{prefix}probability_{place}"
+    wanted = (*(prefix + name for name in ("prediction", "rule_id", "fingerprint")), *labelled)
     return model.schema.output_names(wanted, taken, lambda name: dialect.fold(name.lower()))
 
 
@@ -44,16 +46,26 @@ class Query:
     """A model for one engine. `columns` maps the model's names to the table's, where they differ."""
 
     def __init__(
-        self, model: RuleModel, dialect: Dialect, columns: Mapping[str, str], probabilities: bool
+        self,
+        model: RuleModel,
+        dialect: Dialect,
+        columns: Mapping[str, str],
+        probabilities: bool,
+        prefix: str = "",
     ) -> None:
         model.require_complete()
+        if not re.fullmatch("([A-Za-z][A-Za-z0-9_]{0,39})?", prefix):
+            raise TreerulesError(
+                f"{option('prefix')} takes up to 40 letters, digits and underscores, such as risk_."
+            )
         if probabilities and model.schema.is_regression:
             raise TreerulesError(
                 f"A regression model has no probabilities. Leave out {option('probabilities')}."
             )
         self.model, self.dialect, self._probabilities = model, dialect, probabilities
+        self._prefix = prefix
         self._names = table_names(model, dialect, columns)
-        self._outputs = output_names(model, dialect, columns.values())
+        self._outputs = output_names(model, dialect, columns.values(), prefix)
         self._numbers = [str(number) for number in model.numbers.tolist()]
 
     @cached_property
@@ -74,12 +86,14 @@ class Query:
         columns = []
         for column in self.model.inputs:
             codes = ", ".join(map(value_text, column.missing_codes))
-            expected = EXPECTED[column.kind] + (f" (missing: {codes})" if codes else "")
+            expected = ", ".join(filter(None, [EXPECTED[column.kind], column.cleaning]))
+            expected += f" (missing: {codes})" if codes else ""
             columns.append(comment(f"{self._names[column.name]}: {expected}"))
         return {
             "target": comment(self.model.schema.target.name),
             "fingerprint": self.model.fingerprint,
             "dialect": self.dialect.name,
+            "prefix": self._prefix,
             "columns": columns,
             "is_large": len(self._numbers) > 200,
         }
@@ -143,6 +157,7 @@ class Query:
             f"sql/{dialect.shape}.sql.jinja",
             dialect=dialect,
             table=table + dialect.alias,
+            clashes=[*map(self._output, outputs)] if dialect.hides_clashes else [],
             rule_id=rule_id,
             rules=logic.case(self._annotated_numbers(), checks),
             outputs=_listed(_named(lines, self._output(name)) for name, lines in outputs.items()),

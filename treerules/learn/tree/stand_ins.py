@@ -56,15 +56,7 @@ def _described(column: Column, missing_rate: float, middle: float, commonest: in
     if missing_as in column.missing_codes:
         missing_as = None
     other_as = None if column.kind is Kind.BOOLEAN or many else usual
-    return Column(
-        column.name,
-        column.kind,
-        column.categories,
-        column.missing_codes,
-        missing_as,
-        other_as,
-        round(missing_rate, 6),
-    )
+    return replace(column, missing_as=missing_as, other_as=other_as, missing_rate=round(missing_rate, 6))
 
 
 def routed_by_stand_ins(tree: Tree, schema: Schema) -> Tree:

@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from treerules.errors import closest, suggestion
-from treerules.model.notation import Spelling, name_text
-from treerules.model.schema import Column, Kind, Label, Schema, Value
+from treerules.model.notation import UNTYPED, Spelling, name_text
+from treerules.model.schema import Cleaning, Column, Kind, Label, Schema, Value
 from treerules.read.language.doubts import Doubts
 from treerules.read.language.literals import check_spelling, kind_of, name_of, stored_value, value_of
 from treerules.read.language.syntax import Declaration, ParsedRule, Predicate, Setting, Statement, Token
@@ -63,6 +63,8 @@ class Header:
 
     def _column(self, declaration: Declaration) -> Column:
         words = " ".join(word.text.lower() for word in declaration.kind[:3])
+        if words == UNTYPED and declaration.start.type == "COLUMN" and not declaration.clauses:
+            return Column(name_of(declaration.name), Kind.TEXT, is_untyped=True)
         if words not in list(Kind):
             raise declaration.kind[0].error(f'"{words}" is not a kind of column. {suggestion(words, Kind)}')
         column = Column(name_of(declaration.name), Kind(words))
@@ -77,12 +79,17 @@ class Header:
             if keyword == "MISSING_CODES":
                 given[keyword] = tuple(_code(token, column) for token in clause.values)
                 continue
-            if declaration.start.type == "TARGET" or (
-                column.kind.is_ordered and keyword in ("OTHER_AS", "COMMONEST")
+            if (
+                declaration.start.type == "TARGET"
+                or (column.kind.is_ordered and keyword in ("OTHER_AS", "COMMONEST"))
+                or (column.kind is not Kind.TEXT and not clause.values)
             ):
                 raise clause.keyword.error(
                     f"{clause.keyword.shown} does not apply to this column. Remove it."
                 )
+            if not clause.values:
+                given[keyword] = True
+                continue
             given[keyword] = stored_value(clause.values[0], column)
             check_spelling(clause.values[0], given[keyword], column, self.spelling)
         if "MISSING_AS" in given:
@@ -93,6 +100,7 @@ class Header:
         commonest = given.get("COMMONEST", typical if column.kind in (Kind.TEXT, Kind.INTEGER) else None)
         return replace(
             column,
+            cleaning=next((each for each in reversed(Cleaning) if each.name in given), Cleaning.NONE),
             missing_codes=given.get("MISSING_CODES", ()),
             missing_as=given.get("MISSING_AS", typical),
             other_as=given.get("OTHER_AS", commonest),
@@ -108,7 +116,8 @@ class Header:
             values = [value for test in own for value in test.values]
             if name not in columns:
                 self._allow_undeclared(own[0].name)
-                columns[name] = Column(name, _implied_kind(values))
+            if name not in columns or columns[name].is_untyped:
+                columns[name] = Column(name, _implied_kind(values), is_untyped=not values)
             if name not in self.columns or ("COLUMN", name) in self._unlisted:
                 columns[name] = _with_named_categories(columns[name], values)
             self.doubts.look_at(columns[name], values, self._listed("COLUMN", self.columns.get(name)))

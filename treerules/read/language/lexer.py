@@ -12,6 +12,7 @@ _PATTERNS = (
     "VALUE",
     "_OR_IF",
     "EDITED_FROM",
+    "ANY_SPELLING",
     "MISSING_AS",
     "MISSING_CODES",
     "OTHER_AS",

@@ -92,8 +92,8 @@ class _Syntax(Transformer[Token, Any]):
     values = kind
 
     def clause(self, parts: list[Any]) -> Clause:
-        keyword, values = parts
-        return Clause(keyword, _values(values) if isinstance(values, list) else [values])
+        keyword, *values = parts
+        return Clause(keyword, _values(values[0]) if values and isinstance(values[0], list) else values)
 
     def rule(self, parts: list[Any]) -> ParsedRule:
         keyword, number, start, *branches, (target, _, outcome, counts) = parts

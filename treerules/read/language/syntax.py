@@ -84,7 +84,7 @@ class Junction:
     """Conditions joined by `AND` or `OR`. An `AND` of none is always true."""
 
     operator: str
-    parts: tuple["Node", ...]
+    parts: tuple["Expression", ...]
     first: Token
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 import numpy as np
 
 from treerules.data.options import ReadOptions
-from treerules.data.scoring import stream_inputs
+from treerules.data.scoring import input_batches
 from treerules.errors import TreerulesError
 from treerules.feedback import progress
 from treerules.figures_text import count, plural
@@ -27,7 +27,8 @@ class Firing:
         self._fired = np.zeros(len(running.rules), np.int64)
         self._seen: set[tuple[str, Label]] = set()
         self.n_rows = 0
-        for table in stream_inputs(data, model.inputs, options or ReadOptions(), schema=model.schema):
+        batches = input_batches(data, model.inputs, options or ReadOptions(), model.schema, streamed="arrow")
+        for _, table in batches:
             self._fired += np.bincount(positions(running, table), minlength=len(self._fired))
             for column, values in zip(table.columns, table.values, strict=True):
                 if not column.kind.is_ordered:

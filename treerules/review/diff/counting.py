@@ -14,7 +14,7 @@ from treerules.data.scoring import stream_labelled, stream_rows
 from treerules.errors import TreerulesError
 from treerules.feedback import progress
 from treerules.model.core import RuleModel
-from treerules.model.predictor import list_flow, positions
+from treerules.model.predictor import list_predictor, positions
 from treerules.model.record import Scores
 from treerules.model.regions.changes import Change
 from treerules.model.rule import Rule
@@ -88,7 +88,7 @@ class _Counter:
         self._old, self._new = _Side(old, old.schema.target), _Side(new, old.schema.target)
         self._changes = changes
         self._tests = {
-            place: list_flow([Rule(1, (change.conditions,), 0)], columns)
+            place: list_predictor([Rule(1, (change.conditions,), 0)], columns)
             for place, change in enumerate(changes)
             if change.exact
         }

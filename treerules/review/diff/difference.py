@@ -92,7 +92,13 @@ class Difference:
     @property
     def equivalent(self) -> bool:
         """Whether every possible row gets the same outcome from both."""
-        return not self.changes
+        return not self.changes and not self.columns_cleaned_otherwise
+
+    @property
+    def columns_cleaned_otherwise(self) -> list[str]:
+        """Those whose text one model trims or respells, and the other does not."""
+        before = {column.name: column.cleaning for column in self.old.inputs}
+        return [new.name for new in self.new.inputs if before.get(new.name, new.cleaning) != new.cleaning]
 
     @property
     def problems(self) -> tuple[str, ...]:
@@ -203,6 +209,8 @@ class Difference:
             return "No outcome changes as the files were read, but they may be meant otherwise."
         if self.equivalent:
             return "The models are equivalent: they give every possible row the same outcome."
+        if not self.changes:
+            return "The rules decide alike, but not every value is read alike."
         regions = plural(len(self.changes), "region")
         return f"The outcome changes in {regions if self.complete else 'at least ' + regions}."
 
@@ -212,6 +220,8 @@ class Difference:
             remarks.append(f"Columns newly needed: {', '.join(map(name_text, self.columns_added))}.")
         if self.columns_removed:
             remarks.append(f"Columns no longer needed: {', '.join(map(name_text, self.columns_removed))}.")
+        if names := self.columns_cleaned_otherwise:
+            remarks.append(f"TRIMMED or ANY SPELLING differs for: {', '.join(map(name_text, names))}.")
         before, after = (name_text(model.schema.target.name) for model in (self.old, self.new))
         if before != after:
             remarks.append(f"The target was {before}, and is now {after}.")

@@ -1,6 +1,7 @@
 """Running a model's exports, and comparing every answer with the model's own."""
 
 import os
+import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
@@ -9,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from treerules.data.options import DEFAULTS, ReadOptions
-from treerules.data.scoring import stream_inputs
+from treerules.data.scoring import input_batches
 from treerules.errors import TreerulesError
+from treerules.export.code.javascript import to_javascript
 from treerules.export.code.python import to_python
 from treerules.export.formats import FORMATS
 from treerules.export.model_json import to_json
@@ -29,6 +31,7 @@ from treerules.review.verify.runners import (
     Runner,
     Select,
     SqlFile,
+    javascript_runner,
     model_runner,
     onnx_runner,
     python_runner,
@@ -38,7 +41,7 @@ from treerules.review.verify.tables import column_types, scored_rows
 
 __all__ = ["FILE_SUFFIXES", "Verification", "verify"]
 
-FILE_SUFFIXES = (".sql", ".py", ".onnx")
+FILE_SUFFIXES = (".sql", ".py", ".js", ".mjs", ".onnx")
 _EMBEDDED = ("sqlite", "duckdb")
 
 FileName = str | os.PathLike[str]
@@ -66,7 +69,7 @@ def verify(
     """Run the exports on rows built from the rules, and on `data`.
 
     Args:
-        files: Exported `.sql`, `.py` or `.onnx` files to check, in place of fresh exports. They are run.
+        files: Exported `.sql`, `.py`, `.js` or `.onnx` files to run in place of fresh exports.
         db: The engine for SQL, in place of SQLite and DuckDB. Rows go into a temporary table.
         table: With `db`, check the SQL on this table's own types and rows instead, and write nothing.
         columns: The table's name for each column that the model calls otherwise.
@@ -115,9 +118,14 @@ def _fresh_targets(
         _Export(Check("Rule text"), lambda: model_runner(parse_rules(to_rules(model)))),
         _Export(Check("JSON"), lambda: model_runner(from_json(to_json(model)))),
         _Export(Check("Python"), lambda: python_runner(to_python(model))),
+        *[_Export(Check("JavaScript"), lambda: javascript_runner(model, to_javascript(model)))] * _has_node(),
         _Export(Check("ONNX"), lambda: onnx_runner(model, to_onnx(model).SerializeToString())),
         *(_Export(Check(engine.dialect.title), partial(sql, engine), engine) for engine in engines),
     ]
+
+
+def _has_node() -> bool:
+    return shutil.which("node") is not None
 
 
 def _read(path: Path) -> bytes:
@@ -141,7 +149,7 @@ def _file_target(
     suffix = path.suffix.lower()
     if suffix not in FILE_SUFFIXES:
         raise TreerulesError(
-            f"Cannot check {path}. Give a .sql, .py or .onnx file; diff compares two models."
+            f"Cannot check {path}. Give a .sql, .py, .js or .onnx file; diff compares two models."
         )
     check = _file_check(path)
     if suffix == ".sql":
@@ -149,6 +157,10 @@ def _file_target(
         return _Export(check, partial(sql_runner, select), select.engine)
     if suffix == ".py":
         return _Export(check, partial(python_runner, _read(path), str(path)))
+    if suffix != ".onnx":
+        if not _has_node():
+            raise TreerulesError(f"Checking {path} needs Node.js. Install it, so that `node` is on the PATH.")
+        return _Export(check, partial(javascript_runner, model, _read(path).decode(errors="replace")))
     return _Export(check, partial(onnx_runner, model, _read(path)))
 
 
@@ -171,8 +183,8 @@ def _sql_file(
             "Verify the model alone, which exports the same SQL."
         )
     engine.confine()
-    prediction, *_ = output_names(model, engine.dialect, columns.values())
-    return Select(model, engine, columns, partial(file.over, prediction), file.fingerprint)
+    prediction, *_ = output_names(model, engine.dialect, columns.values(), file.prefix)
+    return Select(model, engine, columns, partial(file.over, prediction), file.fingerprint, file.prefix)
 
 
 @contextmanager
@@ -201,31 +213,35 @@ def _on_rows(model: RuleModel, targets: Sequence[_Export], data: Any, options: R
             runners[place] = target.prepare()
             _check_fingerprint(target.check, model, runners[place].fingerprint)
 
-    def run(rows: Sequence[Row]) -> int:
+    def run(rows: Sequence[Row], answers: Answers) -> int:
         for start in range(0, len(rows), BATCH_ROWS):
             batch = rows[start : start + BATCH_ROWS]
-            expected = Answers.of_rows(model, batch)
+            expected = answers.take(range(start, start + len(batch)))
             for place in list(runners):
                 target, runner = targets[place], runners.pop(place)
                 progress(f"Running {target.check.name}: {target.check.n_rows:,} rows done")
                 with _recording(target.check, target.engine):
-                    _compare(model, target.check, runner, batch, expected)
+                    _compare(target.check, runner, batch, expected)
                     runners[place] = runner
         return len(rows)
 
     progress("Building rows from the rules")
-    n_probes = run(probe_rows(model))
-    tables = () if data is None else stream_inputs(data, model.inputs, options, schema=model.schema)
-    n_data = sum(run(rows_of(table.recoded(model.inputs))) for table in tables)
+    n_probes = run(probes := probe_rows(model), Answers.of_rows(model, probes))
+    batches = (
+        () if data is None else input_batches(data, model.inputs, options, model.schema, streamed="arrow")
+    )
+    n_data = sum(
+        run(rows_of(model, batch, table), Answers.of_table(model, table)) for batch, table in batches
+    )
     return Verification(model.fingerprint, tuple(target.check for target in targets), n_probes, n_data)
 
 
-def _compare(model: RuleModel, check: Check, runner: Runner, rows: Sequence[Row], expected: Answers) -> None:
-    held = [row for row in rows if all(map(runner.holds, row.values()))] if runner.holds else rows
-    if held:
-        check.compare(
-            held, expected if len(held) == len(rows) else Answers.of_rows(model, held), runner.run(held)
-        )
+def _compare(check: Check, runner: Runner, rows: Sequence[Row], expected: Answers) -> None:
+    if runner.holds:
+        places = [place for place, row in enumerate(rows) if all(map(runner.holds, row.values()))]
+        rows, expected = [rows[place] for place in places], expected.take(places)
+    if rows:
+        check.compare(rows, expected, runner.run(rows))
 
 
 def _on_table(select: Select, table: str, check: Check) -> Verification:

@@ -6,12 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from treerules.data.batch import Batch
+from treerules.data.cells import Text
 from treerules.model.core import RuleModel
 from treerules.model.predictor import positions
 from treerules.model.regions.rows import boundary_rows
 from treerules.model.regions.space import Row
 from treerules.model.regions.values import unseen_label
-from treerules.model.schema import Column, Floats, Kind, Value
+from treerules.model.schema import Cleaning, Column, Floats, Kind, Value
 from treerules.model.table import Table, table_of_rows
 
 # How many rows to repeat with each other spelling of a missing value, and of each category.
@@ -25,6 +27,11 @@ class Answers:
     predictions: Sequence[Any]
     numbers: Sequence[Any] | None = None
     probabilities: Sequence[Sequence[Any]] | None = None
+
+    def take(self, places: Sequence[int]) -> "Answers":
+        """The answers for some of the rows."""
+        numbers, rates = (each and [each[at] for at in places] for each in (self.numbers, self.probabilities))
+        return Answers([self.predictions[at] for at in places], numbers, rates)
 
     @classmethod
     def of_table(cls, model: RuleModel, table: Table) -> "Answers":
@@ -54,16 +61,22 @@ def probe_rows(model: RuleModel) -> list[Row]:
 def _lookalikes(column: Column, value: Value | None) -> list[Value]:
     if value is None:
         return ["" if column.kind is Kind.TEXT else math.nan]
-    return [value.swapcase(), value + " "] if isinstance(value, str) else []
+    # SQL and ONNX stop at a spelling outside ASCII that they cannot place.
+    if not isinstance(value, str) or (column.cleaning is Cleaning.ANY_SPELLING and not value.isascii()):
+        return []
+    return [value.swapcase(), value + " "]
 
 
-def rows_of(table: Table) -> list[Row]:
-    """A table's rows as the values that a user would hold."""
-    names = [column.name for column in table.columns]
-    if not names:
-        return [{} for _ in range(table.n_rows)]
-    columns = (_decoded(*pair) for pair in zip(table.columns, table.values, strict=True))
-    return [dict(zip(names, values, strict=True)) for values in zip(*columns, strict=True)]
+def rows_of(model: RuleModel, batch: Batch, table: Table) -> list[Row]:
+    """The rows as the user's own program would hold them: typed values, and text just as it was given."""
+    columns = {}
+    for column, values in zip(model.inputs, table.recoded(model.inputs).values, strict=True):
+        cells = batch.cells(column.name, model.schema.positions)
+        if column.kind is Kind.TEXT and isinstance(cells, Text):
+            columns[column.name] = cells.texts.to_pylist()
+        else:
+            columns[column.name] = [*_decoded(column, values)]
+    return [{name: values[row] for name, values in columns.items()} for row in range(table.n_rows)]
 
 
 def _decoded(column: Column, values: Floats) -> Iterator[Value | None]:

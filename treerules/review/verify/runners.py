@@ -1,16 +1,21 @@
 """Running each kind of export on rows."""
 
+import json
 import re
+import shutil
+import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from importlib.resources import files
 from types import ModuleType
 from typing import Any
 
+from treerules.errors import TreerulesError
 from treerules.export.onnx.feed import matrix_name, to_onnx_feed
 from treerules.export.sql.query import Query, output_names
 from treerules.model.core import RuleModel
 from treerules.model.regions.space import Row
-from treerules.model.schema import Kind
+from treerules.model.schema import Kind, Value, value_text
 from treerules.review.verify.engines import SCRATCH, Database, ResultBatch
 from treerules.review.verify.rows import Answers
 
@@ -50,6 +55,39 @@ def python_runner(source: str | bytes, name: str = "model.py") -> Runner:
     return Runner(run, getattr(code, "FINGERPRINT", None))
 
 
+def javascript_runner(model: RuleModel, source: str) -> Runner:
+    """Each batch is run by a process of Node.js."""
+    script = (files("treerules") / "templates" / "code" / "run.js").read_text(encoding="utf-8")
+
+    def ask(rows: Sequence[Row]) -> Any:
+        given = [{name: _as_json(value) for name, value in row.items()} for row in rows]
+        done = subprocess.run(
+            [shutil.which("node") or "node", "--input-type=module", "--eval", script],
+            input=json.dumps({"source": source, "rows": given}),
+            capture_output=True,
+            encoding="utf-8",
+        )
+        result = json.loads(
+            done.stdout or "{}", object_hook=lambda got: int(got["digits"]) if "digits" in got else got
+        )
+        if "answers" not in result:
+            raise TreerulesError(result.get("error") or f"Node.js stopped: {done.stderr[-300:]}")
+        return result
+
+    def run(rows: Sequence[Row]) -> Answers:
+        predictions, *others = ask(rows)["answers"]
+        return Answers([*map(float, predictions)] if model.schema.is_regression else predictions, *others)
+
+    return Runner(run, ask([])["fingerprint"])
+
+
+def _as_json(value: Value | None) -> object:
+    """Text for a value that JSON or a float cannot hold."""
+    if value is None or value != value:
+        return None
+    return value if isinstance(value, int | float) and abs(value) < 2**53 else value_text(value)
+
+
 def onnx_runner(model: RuleModel, graph: bytes) -> Runner:
     import onnxruntime
 
@@ -83,6 +121,7 @@ class Select:
     columns: Mapping[str, str]
     over: Callable[[str], str]
     fingerprint: str | None
+    prefix: str = ""
 
     @classmethod
     def exported(cls, model: RuleModel, engine: Database, columns: Mapping[str, str]) -> "Select":
@@ -98,7 +137,7 @@ class Select:
 
     def answers(self, batch: ResultBatch) -> Answers:
         prediction, rule_id, _, *classes = output_names(
-            self.model, self.engine.dialect, self.columns.values()
+            self.model, self.engine.dialect, self.columns.values(), self.prefix
         )
         if prediction not in batch:
             raise LookupError(f"The query gives no column {prediction}.")
@@ -135,11 +174,14 @@ class SqlFile:
     fingerprint: str | None
     dialect: str | None
     form: str
+    prefix: str = ""
 
     @classmethod
     def parse(cls, text: str) -> "SqlFile":
-        header = re.search(r"^-- fingerprint: (\w+), dialect: (\w+), form: (\w+)", text, re.MULTILINE)
-        return cls(text, header[1], header[2], header[3]) if header else cls(text, None, None, "select")
+        header = re.search(
+            r"^-- fingerprint: (\w+), dialect: (\w+), form: (\w+)(?:, prefix: (\w+))?", text, re.MULTILINE
+        )
+        return cls(text, *header.groups("")) if header else cls(text, None, None, "select")
 
     def over(self, prediction: str, table: str) -> str:
         """The file's query, reading `table` in place of its own. As a subquery it cannot be a command."""

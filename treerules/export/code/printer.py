@@ -1,0 +1,197 @@
+"""What the printers of all languages share. A subclass gives one language's syntax and nothing else."""
+
+import re
+import unicodedata
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from typing import ClassVar, NamedTuple
+
+from treerules.export.checksums import CODE, blank_seal
+from treerules.export.code.statements import statements
+from treerules.export.rendering import render
+from treerules.model import values
+from treerules.model.conditions import Alternative, Condition, Interval, Members
+from treerules.model.core import RuleModel
+from treerules.model.program import lower
+from treerules.model.schema import Column, Kind, Outcome, value_text
+
+_MAX_DEPTH = 20
+
+
+class Bracketed(NamedTuple):
+    """Items between commas, which may each take a line."""
+
+    start: str
+    items: Sequence[str]
+    end: str
+
+
+class Joined(NamedTuple):
+    """Terms with an operator between them, which may each take a line."""
+
+    operator: str
+    terms: Sequence["Term"]
+
+
+Term = str | Bracketed | Joined
+
+
+class Printer(ABC):
+    """Prints a model as a function over one variable for each column.
+
+    An ordered value is its float form, and NaN if missing. A category is itself, and null if missing.
+
+    Attributes:
+        constants: By name, the source of each value that the code printed so far refers to.
+        tested: The columns whose variables it uses.
+    """
+
+    INDENT: ClassVar[str]
+    WIDTH: ClassVar[int]
+    AND: ClassVar[str]
+    OR: ClassVar[str]
+    EQUALS: ClassVar[str]
+    # With `{}` for a variable, a test or a result.
+    IS_NAN: ClassVar[str]
+    IS_NOT_NAN: ClassVar[str]
+    IF: ClassVar[str]
+    RETURN: ClassVar[str]
+    END_IF: ClassVar[Sequence[str]] = ()
+    # Names that no variable may have.
+    RESERVED: ClassVar[frozenset[str]]
+
+    def __init__(self, model: RuleModel, columns: Sequence[Column] | None = None) -> None:
+        self.model, self.columns = model, model.inputs if columns is None else columns
+        self.variables = _variables(self.columns, self.RESERVED)
+        self.constants: dict[str, str] = {}
+        self.tested: set[str] = set()
+
+    @abstractmethod
+    def literal(self, value: Outcome) -> str:
+        """The source of a value."""
+
+    @abstractmethod
+    def members(self, variable: str, condition: Members) -> Term:
+        """Whether a category, which may be missing, passes."""
+
+    def literals(self, values: Iterable[Outcome]) -> list[str]:
+        """The source of each value."""
+        return [*map(self.literal, values)]
+
+    def interval(self, variable: str, comparisons: Sequence[tuple[str, str]]) -> Term:
+        """Whether a value passes each comparison, of a sign and a bound. NaN must fail."""
+        return joined(self.AND, [f"{variable} {sign} {bound}" for sign, bound in comparisons])
+
+    def source(self, template: str, **parts: object) -> str:
+        """A whole file, with its checksum. The template also gets the model, the printer and `values`."""
+        shared = {"model": self.model, "printer": self, "values": values, "seal": blank_seal(self.model)}
+        readers = {reader_name(column) for column in self.columns}
+        return CODE.applied_to_text(render(template, **shared, readers=readers, **parts))
+
+    def decisions(self, results: Sequence[str]) -> str:
+        """The body of a function that returns, for the rule at each position, that item of `results`."""
+        return "\n".join(self._lines(results))
+
+    def _lines(self, results: Sequence[str]) -> Iterator[str]:
+        before, after = self.IF.split("{}")
+        for depth, test, result in statements(lower(self.model), _MAX_DEPTH):
+            indent = self.INDENT * (depth + 1)
+            if test is not None:
+                yield self.wrapped(joined(self.OR, [*map(self._all, test)]), before, after, indent)
+            if result is not None:
+                inner = indent + self.INDENT * (test is not None)
+                yield inner + self.RETURN.format(results[result])
+                if test is not None or depth:
+                    yield from (inner.removeprefix(self.INDENT) + line for line in self.END_IF)
+
+    def _all(self, alternative: Alternative) -> Term:
+        return joined(self.AND, [*map(self.condition, alternative)])
+
+    def condition(self, condition: Condition) -> Term:
+        """The test of one condition."""
+        if condition.any_value if condition.missing else condition.no_value:
+            return self.literal(condition.missing)
+        self.tested.add(condition.column)
+        variable = self.variables[condition.column]
+        if isinstance(condition, Members):
+            return self.members(variable, condition)
+        if condition.no_value or condition.any_value:
+            return (self.IS_NAN if condition.missing else self.IS_NOT_NAN).format(variable)
+        bounds = [(sign, self._bound(condition, bound)) for sign, bound in condition.comparisons]
+        test = self.interval(variable, [(self.EQUALS if sign == "=" else sign, to) for sign, to in bounds])
+        return Joined(self.OR, [test, self.IS_NAN.format(variable)]) if condition.missing else test
+
+    def _bound(self, interval: Interval, bound: float) -> str:
+        column = self.model.schema[interval.column]
+        if not column.kind.is_time:
+            return self.literal(float(bound))
+        name = "_" + re.sub(r"\W", "_", value_text(column.decode(bound)))
+        self.constants[name] = self.literal(float(bound))
+        return name
+
+    def missing_codes(self, column: Column) -> list[str]:
+        """The source of each value that counts as missing, as it is written and as it is read."""
+        return self.literals(dict.fromkeys([*column.missing_codes, *values.coded_values(column).values()]))
+
+    def listing(self, start: str, items: Iterable[str], end: str, depth: int = 0) -> str:
+        """Items between commas: on one line if they fit, and otherwise one to a line."""
+        return self.wrapped(Bracketed(start, [*items], end), "", "", self.INDENT * depth)
+
+    def wrapped(self, term: Term, before: str, after: str, indent: str) -> str:
+        """The line or lines of a term, between two texts."""
+        if len(line := f"{indent}{before}{flat(term)}{after}") <= self.WIDTH or isinstance(term, str):
+            return line
+        inner = indent + self.INDENT
+        if isinstance(term, Bracketed):
+            lines = [f"{inner}{item}," for item in term.items]
+            return "\n".join([indent + before + term.start, *lines, indent + term.end + after])
+        if not before.endswith("("):
+            before, after = f"{before}(", f"){after}"
+        lines = []
+        for place, part in enumerate(term.terms):
+            opening, closing = ("(", ")") if isinstance(part, Joined) else ("", "")
+            lines.append(self.wrapped(part, f"{term.operator} " * bool(place) + opening, closing, inner))
+        return "\n".join([indent + before, *lines, indent + after])
+
+
+def joined(operator: str, terms: Sequence[Term]) -> Term:
+    """The terms as one."""
+    return terms[0] if len(terms) == 1 else Joined(operator, terms)
+
+
+def flat(term: Term) -> str:
+    """A term on one line."""
+    if isinstance(term, Joined):
+        parts = (f"({flat(part)})" if isinstance(part, Joined) else flat(part) for part in term.terms)
+        return f" {term.operator} ".join(parts)
+    return term if isinstance(term, str) else f"{term.start}{', '.join(term.items)}{term.end}"
+
+
+def reader_name(column: Column) -> str:
+    """Which of a template's functions reads the column."""
+    if column.is_untyped:
+        return "untyped"
+    # A number cannot say whether it was 00123 or 123, 1.50 or 1.5.
+    if column.kind is Kind.TEXT and any(
+        re.fullmatch(r"0\d.*|\d+\.\d*0", str(text)) for text in column.categories
+    ):
+        return "code"
+    return "instant" if column.kind is Kind.TIMESTAMP_UTC else column.kind.value
+
+
+def _variables(columns: Iterable[Column], reserved: frozenset[str]) -> dict[str, str]:
+    """A different lower-case name for each column, as like its own as a language allows."""
+    names: dict[str, str] = {}
+    taken = set(reserved)
+    for column in columns:
+        # Python normalises names in this way, and would take two that normalise alike for one.
+        folded = unicodedata.normalize("NFKC", column.name.lower())
+        stem = "_".join(re.findall(r"[^\W_]+", folded.lower()))[:40]
+        stem = next(name for name in (stem, f"column_{stem}", "column") if name.isidentifier())
+        name, count = stem, 1
+        while name in taken:
+            count += 1
+            name = f"{stem}_{count}"
+        taken.add(name)
+        names[column.name] = name
+    return names
