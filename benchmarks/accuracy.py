@@ -69,10 +69,16 @@ def our_regression(rows, held):
 
 
 def tuned_regression(rows, held):
-    """scikit-learn on one-hot columns, with `ccp_alpha` by a five-fold search over a thousandfold range."""
+    """scikit-learn on one-hot columns, with `ccp_alpha` by a five-fold search over a thousandfold range.
+
+    Splits that gain under a third of the least alpha are not made. Pruning them away would take an hour.
+    """
     columns = pd.get_dummies(pd.concat([rows, held]).drop(columns="target"), dtype=float).to_numpy()
     alphas = rows["target"].var() * np.geomspace(3e-6, 3e-3, 13)
-    tree, folds = DecisionTreeRegressor(random_state=0), KFold(5, shuffle=True, random_state=0)
+    tree, folds = (
+        DecisionTreeRegressor(min_impurity_decrease=alphas[0] / 3, random_state=0),
+        KFold(5, shuffle=True, random_state=0),
+    )
     search = GridSearchCV(tree, {"ccp_alpha": alphas}, cv=folds, n_jobs=-1).fit(
         columns[: len(rows)], rows["target"]
     )

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from harness import header, row, seconds, show_time, synthetic
 
+from treerules.data.options import Roles
 from treerules.data.scoring import read_inputs
 from treerules.data.training import from_arrays, read_training
 
@@ -31,13 +32,13 @@ def main(n_rows: int) -> None:
         path = Path(folder, "table.csv")
         for title, (frame, dialect) in files.items():
             frame.to_csv(path, index=False, **dialect)
-            ours = seconds(lambda: read_training(path, target="status"))
+            ours = seconds(lambda: read_training(path, Roles("status")))
             theirs = seconds(lambda dialect=dialect: pd.read_csv(path, **dialect))
             row(f"CSV, {title}", show_time(ours), show_time(theirs))
-    columns, one = read_training(loans, target="status").table.columns, loans.iloc[0].to_dict()
+    columns, one = read_training(loans, Roles("status")).table.columns, loans.iloc[0].to_dict()
     in_memory = {
-        "Frame, loans": lambda: read_training(loans, target="status"),
-        "Frame, 20 number columns": lambda: read_training(numbers, target="status"),
+        "Frame, loans": lambda: read_training(loans, Roles("status")),
+        "Frame, 20 number columns": lambda: read_training(numbers, Roles("status")),
         "Array, 20 number columns": lambda: from_arrays(x, y, task="classification"),
         "One row of loans, for scoring": lambda: read_inputs(one, columns),
     }

@@ -1,5 +1,7 @@
 """The examples in the README and the manual run, and print what they show."""
 
+import doctest
+import inspect
 import re
 import runpy
 import shlex
@@ -8,6 +10,8 @@ import sys
 from pathlib import Path
 
 import pytest
+
+import treerules
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -55,3 +59,28 @@ def test_the_references_are_current():
 def test_example_scripts(script, expected, capsys):
     runpy.run_path(ROOT / "examples" / script)
     assert expected in capsys.readouterr().out
+
+
+PUBLIC = {name: getattr(treerules, name) for name in treerules.__all__ if name != "TreerulesError"}
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_help_describes_every_parameter_and_its_example_runs(name, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    thing = PUBLIC[name]
+    methods = inspect.getmembers(
+        thing, lambda each: str(getattr(each, "__module__", "")).startswith("treerules.")
+    )
+    methods = [each for key, each in methods if inspect.isfunction(each) and not re.match("_|set_", key)]
+    for each in [thing] * (name != "Model") + [
+        each for each in methods if "model.core" not in each.__module__
+    ]:
+        for parameter in inspect.signature(each).parameters.keys() - {"self"}:
+            assert re.search(rf"^\**{parameter}\b.*\n    \S", inspect.getdoc(each), re.MULTILINE), (
+                each,
+                parameter,
+            )
+    example = doctest.DocTestParser().get_doctest(thing.__doc__, {"treerules": treerules}, name, None, 0)
+    result = doctest.DocTestRunner().run(example)
+    assert (result.failed, result.attempted > 0) == (0, True)

@@ -1,75 +1,99 @@
-"""scikit-learn estimators. Their parameters are the learner's options, described in docs/algorithms.md."""
+"""scikit-learn estimators. Their parameters are the learner's groups of options."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
 import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.utils import Bunch, Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
+from treerules.api.docstrings import documented
 from treerules.api.model import Model
+from treerules.data.options import Names
 from treerules.data.training import from_arrays
+from treerules.declarations import declare, picked
 from treerules.errors import TreerulesError
 from treerules.feedback import collecting_notes
 from treerules.learn.fitting import fit
 from treerules.learn.objective import class_weights
-from treerules.learn.settings import Settings
+from treerules.learn.settings import (
+    ClassOptions,
+    CommonOptions,
+    ListOptions,
+    Settings,
+    TreeClassOptions,
+    TreeOptions,
+)
 from treerules.learn.source import MemorySource
 from treerules.learn.trees import TreeLearner
 from treerules.learn.validation.folds import Observations
 from treerules.model.schema import Floats, Ints, value_text
 from treerules.model.table import Dataset
 
-ClassWeight = str | Mapping[Any, float] | None
-Costs = Mapping[Any, float] | Sequence[Sequence[float]] | None
-Monotonic = Mapping[str, int] | Sequence[int] | None
-Columns = Sequence[str | int] | None
 
+@dataclass(kw_only=True, eq=False, repr=False)
+class _Estimator(CommonOptions, BaseEstimator):  # type: ignore[misc]
+    """Parameters are dataclass fields, so `__init__` only stores them, as scikit-learn requires."""
 
-class _Estimator(BaseEstimator):  # type: ignore[misc]
-    """
-    Attributes:
-        model_: The fitted `Model`, with its rules and exports. Its `training.notes` say what fitting noticed.
-    """
-
-    _task: str
-    _fixed: Mapping[str, Any] = {}
-    categorical: Columns
+    _task: ClassVar[str]
+    categorical: Names = declare("Columns to read as categories, by name or position.")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
+    @documented
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn the rules.
+
+        Args:
+            X: A frame, an array or a list of rows. Text, dates and missing values need no preparation.
+            y: Each row's target.
+            sample_weight: How many rows each row stands for. None counts each once.
+
+        Returns:
+            This estimator, with `model_` set.
+        """
         with collecting_notes(show=False) as notes:
             model = fit(self._dataset(X, y, sample_weight), self._settings())
         assert model.training
         self.model_ = Model.of(replace(model, training=replace(model.training, notes=tuple(notes))))
+        self._prepare_answers()
         return self
 
+    @documented
     def apply(self, X: Any) -> Ints:
-        """The number of the rule that decides each row."""
+        """Find the rule that decides each row.
+
+        Args:
+            X: Rows with the columns that `fit` was given.
+
+        Returns:
+            The rules' numbers. `ELSE` is 0.
+        """
         positions = self._positions(X)
         return self.model_.numbers.take(positions)
 
     @property
     def feature_importances_(self) -> Floats:
+        """Each column's share of what the model gained in training."""
         check_is_fitted(self)
         names = getattr(self, "feature_names_in_", self.model_.schema.positions)
         return np.array([self.model_.importances.get(name, 0.0) for name in names])
 
+    def _prepare_answers(self) -> None:
+        """Work out from `model_` whatever each prediction would otherwise work out again."""
+
     def _settings(self) -> Settings:
-        parameters = {**self.get_params(), **self._fixed}
-        del parameters["categorical"]
+        parameters = {"algorithm": self.algorithm, **vars(self)}
         if isinstance(parameters["random_state"], np.random.RandomState):
             parameters["random_state"] = check_random_state(parameters["random_state"]).randint(2**31)
-        return Settings(**parameters)
+        return picked(Settings, parameters)
 
     def _checked(self, X: Any, *, reset: bool) -> Any:
         """A frame as it is, so that its columns keep their kinds; anything else as a 2-D array."""
@@ -98,22 +122,38 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             return self.model_.positions(self._checked(X, reset=False))
 
 
-class _Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
-    _task = "classification"
-    class_weight: ClassWeight
+@dataclass(eq=False, repr=False)
+class _Classifier(ClassifierMixin, ClassOptions, _Estimator):  # type: ignore[misc]
+    _task: ClassVar[str] = "classification"
 
+    @documented
     def predict(self, X: Any) -> NDArray[Any]:
+        """Predict classes.
+
+        Args:
+            X: Rows with the columns that `fit` was given.
+
+        Returns:
+            The outcome of each row's rule.
+        """
         positions = self._positions(X)
         labels: NDArray[Any] = self.classes_[self._outcomes].take(positions)
         return labels
 
+    @documented
     def predict_proba(self, X: Any) -> Floats:
-        """The class rates of each row's rule, after class weights, as scikit-learn's trees give them."""
+        """Give the class rates of each row's rule, after class weights, as scikit-learn's trees do.
+
+        Args:
+            X: Rows with the columns that `fit` was given.
+
+        Returns:
+            One row for each row of `X`, and one column for each of `classes_`.
+        """
         positions = self._positions(X)
         return self._probabilities.take(positions, axis=0)
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        super().fit(X, y, sample_weight)
+    def _prepare_answers(self) -> None:
         model = self.model_
         # A class whose rows all weigh nothing is among `classes_`, but not among the model's.
         places = {value_text(label): place for place, label in enumerate(self.classes_.tolist())}
@@ -124,7 +164,6 @@ class _Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
             model.schema, model.counts.sum(axis=0), self.class_weight
         )
         self._probabilities /= np.maximum(self._probabilities.sum(axis=1, keepdims=True), 1e-300)
-        return self
 
     def _dataset(self, X: Any, y: Any, sample_weight: Any) -> Dataset:
         data = super()._dataset(X, y, sample_weight)
@@ -144,108 +183,109 @@ class _Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         return y
 
 
-class _TreeEstimator(_Estimator):
+@dataclass(eq=False, repr=False)
+class _TreeEstimator(TreeOptions, _Estimator):
     def get_n_leaves(self) -> int:
+        """How many leaves the fitted tree has."""
         check_is_fitted(self)
         return self.model_.n_rules
 
     def get_depth(self) -> int:
+        """The most tests on a path of the fitted tree."""
         check_is_fitted(self)
         assert self.model_.tree
         return self.model_.tree.depth
 
+    @documented
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
-        """The `ccp_alphas` at which the tree shrinks, and the `impurities` and `n_leaves` left."""
+        """Grow a whole tree, and find each `ccp_alpha` at which it loses leaves.
+
+        Args:
+            X: A frame, an array or a list of rows. Text, dates and missing values need no preparation.
+            y: Each row's target.
+            sample_weight: How many rows each row stands for. None counts each once.
+
+        Returns:
+            The arrays `ccp_alphas`, and the `impurities` and `n_leaves` that remain at each.
+        """
         unpruned = {"prune": None, "ccp_alpha": 0, "n_folds": None, "validation_fraction": None}
-        estimator = type(self)(**{**self.get_params(), **unpruned})
+        estimator = clone(self).set_params(**unpruned)
         settings = estimator._settings()
         source = MemorySource(Observations.of(estimator._dataset(X, y, sample_weight)), settings)
         return Bunch(**vars(TreeLearner(source, settings).path()))
 
 
-class TreeClassifier(_Classifier, _TreeEstimator):
-    """CART, C4.5, ID3 or SLIQ. It takes frames with text, dates and missing values as they are."""
+@documented
+@dataclass(eq=False, repr=False)
+class TreeClassifier(_Classifier, TreeClassOptions, _TreeEstimator):
+    """A decision tree for classes. It takes frames with text, dates and missing values as they are.
 
-    def __init__(
-        self,
-        algorithm: str = "cart",
-        *,
-        criterion: str | None = None,
-        prune: str | None = None,
-        max_depth: int | None = None,
-        max_leaf_nodes: int | None = None,
-        min_samples_split: float | None = None,
-        min_samples_leaf: float | None = None,
-        min_gain: float | None = None,
-        min_impurity_decrease: float | None = None,
-        chi_square: float | None = None,
-        early_stopping: bool = False,
-        ccp_alpha: float | None = None,
-        n_folds: int | None = None,
-        validation_fraction: float | None = None,
-        confidence: float | None = None,
-        class_weight: ClassWeight = None,
-        costs: Costs = None,
-        monotonic_cst: Monotonic = None,
-        categorical: Columns = None,
-        random_state: int | None = None,
-    ) -> None:
-        _store(self, locals())
+    Attributes:
+        model_: The fitted `Model`, with its rules and exports. Its `training.notes` say what fitting noticed.
+        classes_: The labels, in the order of `predict_proba`.
+        feature_importances_: Each column's share of the fall in impurity.
+        n_features_in_: How many columns `fit` was given.
+        feature_names_in_: Their names, if they were a frame's.
+
+    Example:
+        >>> tree = treerules.TreeClassifier(prune="none").fit([[1], [2], [8], [9]], ["a", "a", "b", "b"])
+        >>> tree.predict([[3]]).tolist()
+        ['a']
+    """
+
+    algorithm: str = declare("cart, c45, id3 or sliq.", default="cart")
 
 
+@documented
+@dataclass(eq=False, repr=False)
 class TreeRegressor(RegressorMixin, _TreeEstimator):  # type: ignore[misc]
-    """A CART regression tree, by squared error."""
+    """A regression tree, by squared error. It takes frames with text, dates and missing values as they are.
 
-    _task = "regression"
+    Attributes:
+        model_: The fitted `Model`, with its rules and exports. Its `training.notes` say what fitting noticed.
+        feature_importances_: Each column's share of the fall in squared error.
+        n_features_in_: How many columns `fit` was given.
+        feature_names_in_: Their names, if they were a frame's.
 
-    def __init__(
-        self,
-        algorithm: str = "cart",
-        *,
-        criterion: str | None = None,
-        prune: str | None = None,
-        max_depth: int | None = None,
-        max_leaf_nodes: int | None = None,
-        min_samples_split: float | None = None,
-        min_samples_leaf: float | None = None,
-        min_gain: float | None = None,
-        min_impurity_decrease: float | None = None,
-        early_stopping: bool = False,
-        ccp_alpha: float | None = None,
-        n_folds: int | None = None,
-        validation_fraction: float | None = None,
-        monotonic_cst: Monotonic = None,
-        categorical: Columns = None,
-        random_state: int | None = None,
-    ) -> None:
-        _store(self, locals())
+    Example:
+        >>> tree = treerules.TreeRegressor(prune="none", max_depth=1).fit([[1], [2], [9]], [10, 20, 90])
+        >>> tree.predict([[3]]).tolist()
+        [15.0]
+    """
 
+    _task: ClassVar[str] = "regression"
+    algorithm: str = declare("Only cart grows regression trees.", default="cart")
+
+    @documented
     def predict(self, X: Any) -> NDArray[Any]:
+        """Estimate the target.
+
+        Args:
+            X: Rows with the columns that `fit` was given.
+
+        Returns:
+            The mean of each row's rule.
+        """
         positions = self._positions(X)
         return self.model_.outcomes.take(positions)
 
 
-class RuleListClassifier(_Classifier):
-    """A short ordered list of rules, in which the first match decides."""
+@documented
+@dataclass(eq=False, repr=False)
+class RuleListClassifier(_Classifier, ListOptions):
+    """A short ordered list of rules, in which the first match decides.
 
-    _fixed: Mapping[str, Any] = {"algorithm": "rules"}
+    Attributes:
+        model_: The fitted `Model`, with its rules and exports. Its `training.notes` say what fitting noticed.
+        classes_: The labels, in the order of `predict_proba`.
+        feature_importances_: Each column's share of what shuffling it loses.
+        n_features_in_: How many columns `fit` was given.
+        feature_names_in_: Their names, if they were a frame's.
 
-    def __init__(
-        self,
-        *,
-        condition_cost: float | None = None,
-        max_rules: int | None = None,
-        max_conditions: int | None = None,
-        min_samples_leaf: float | None = None,
-        curve: bool = False,
-        class_weight: ClassWeight = None,
-        costs: Costs = None,
-        categorical: Columns = None,
-        random_state: int | None = None,
-    ) -> None:
-        _store(self, locals())
+    Example:
+        >>> rules = treerules.RuleListClassifier().fit([[n] for n in range(40)], [n > 9 for n in range(40)])
+        >>> rules.model_.n_rules
+        2
+    """
 
-
-def _store(estimator: _Estimator, parameters: dict[str, Any]) -> None:
-    """Keep each argument under its own name, which is all that scikit-learn lets `__init__` do."""
-    estimator.__dict__.update({name: value for name, value in parameters.items() if name != "self"})
+    algorithm: ClassVar[str] = "rules"

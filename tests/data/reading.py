@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from treerules.data.options import ReadOptions
+from treerules.data.options import ReadOptions, Roles
 from treerules.data.scoring import read_inputs
 from treerules.data.training import read_training
 from treerules.feedback import collecting_notes
@@ -28,7 +28,7 @@ def trained(data, target="y", **arguments):
     """The contents that training reads, and its notes as one text. Arguments may be reading options too."""
     options = {name: arguments.pop(name) for name in ReadOptions.__dataclass_fields__ if name in arguments}
     with collecting_notes(show=False) as notes:
-        dataset = read_training(data, target=target, options=ReadOptions(**options), **arguments)
+        dataset = read_training(data, Roles(target, **arguments), ReadOptions(**options))
     return contents(dataset), "\n".join(notes)
 
 

@@ -8,6 +8,7 @@ import pytest
 
 from tests.data.reading import contents, scored
 from treerules.data.batch import joined
+from treerules.data.options import Roles
 from treerules.data.sources import delimited as written
 from treerules.data.sources import estimate_size, parquet
 from treerules.data.training import read_training, scan_training
@@ -31,10 +32,10 @@ def test_scan_matches_reading_whole(loans_csv, tmp_path, request, suffix, argume
         getattr(frame[part * 2500 : (part + 1) * 2500], f"write_{suffix}")(tmp_path / f"[{part}].{suffix}")
     pattern = str(tmp_path / f"*.{suffix}")
     with collecting_notes(show=False) as notes:
-        whole = read_training(pattern, **arguments)
+        whole = read_training(pattern, Roles(**arguments))
     request.getfixturevalue("small_batches")
     with collecting_notes(show=False) as scan_notes:
-        scan = scan_training(pattern, **arguments)
+        scan = scan_training(pattern, Roles(**arguments))
         batches = list(scan.batches())
     assert len(batches) > 4
     assert (scan.schema, scan.n_rows, scan.total_weight) == (
@@ -57,7 +58,7 @@ def test_float_columns_take_no_pass(tmp_path, small_batches, monkeypatch):
         return original(self, table, first)
 
     monkeypatch.setattr(parquet.ParquetTable, "_batch", spy)
-    assert scan_training(tmp_path / "floats.parquet", target="y").n_rows == 5000
+    assert scan_training(tmp_path / "floats.parquet", Roles("y")).n_rows == 5000
     assert read == [list("aby"), *[["y"]] * 4]
 
 

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from tests.data.reading import contents, trained
 from treerules.data.inference import identifiers
-from treerules.data.options import ReadOptions
+from treerules.data.options import ReadOptions, Roles
 from treerules.data.training import from_arrays, read_training
 from treerules.errors import TreerulesError
 
@@ -191,7 +191,7 @@ def test_declared_codes_are_stored_by_kind(write):
         "n,t,c,day,y\n-200.0,?,-200,9999-12-31,1\n1.5,-200,4,2024-01-01,0\n?,a,5,?,-200\n2,b,4,?,1\n"
     )
     options = ReadOptions(missing=[-200, "?", "day=9999-12-31"])
-    dataset = read_training(path, target="y", categorical="c", options=options)
+    dataset = read_training(path, Roles("y", categorical="c"), options)
     assert {column.name: (column.missing_codes, column.missing_rate) for column in dataset.table.columns} == {
         "n": ((-200.0, "?"), 1 / 3),
         "t": (("-200", "?"), 2 / 3),
@@ -232,7 +232,7 @@ def test_task(y, task, kind, said):
 
 def test_rows_of_weight_zero_leave_no_trace():
     dataset = read_training(
-        {"x": ["b", "gone", None, "a"], "w": [1, 0, 2, 1], "y": list("pqrr")}, target="y", weight="w"
+        {"x": ["b", "gone", None, "a"], "w": [1, 0, 2, 1], "y": list("pqrr")}, Roles("y", weight="w")
     )
     (column,) = dataset.table.columns
     assert (column.categories, column.missing_rate, dataset.target.categories) == (
@@ -282,7 +282,7 @@ def test_floats_are_not_copied(dtype):
     assert [column.name for column in dataset.table.columns] == ["x0", "x1", "x2"]
     assert contents(dataset)["y"] == ("integer", y.tolist())
     for frame in (pd.DataFrame(x, columns=list("abc")), pl.DataFrame(x, schema=list("abc"))):
-        for table in (from_arrays(frame, y, task="regression").table, read_training(frame, target="c").table):
+        for table in (from_arrays(frame, y, task="regression").table, read_training(frame, Roles("c")).table):
             assert np.shares_memory(table["b"], frame["b"].to_numpy())
 
 

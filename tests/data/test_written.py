@@ -280,8 +280,8 @@ def test_cells_survive_any_cut_into_blocks(tmp_path_factory, rows, block):
 
 def test_a_csv_file_loads_no_heavy_library(write):
     code = (
-        "import sys; from treerules.data.training import read_training; "
-        "read_training(sys.argv[1], target='y'); "
+        "import sys; from treerules.data.training import Roles, read_training; "
+        "read_training(sys.argv[1], Roles('y')); "
         "print(*{'pandas', 'duckdb', 'narwhals', 'numba'} & {*sys.modules})"
     )
     command = [sys.executable, "-c", code, os.fspath(write(SAME["thousands points"] + "   \n"))]

@@ -114,7 +114,7 @@ def test_large_data_takes_the_engine_by_itself_and_is_scored(
     monkeypatch.setattr("treerules.api.training.STREAMING_BYTES", 0)
     arguments = ["--target", "status", "--algorithm", algorithm, "--memory-limit", "100KB", "--max-depth", 5]
     result = cli("train", loans_csv, *arguments, "-o", tmp_path / "model.json")
-    assert "DuckDB streamed" in result.err
+    assert "were streamed" in result.err
     model = treerules.load(tmp_path / "model.json")
     assert 0.87 < model.training.assessment.checked.scores.accuracy < 0.94
     assert treerules.evaluate(model, loans_csv).recounted.counts.tolist() == model.counts.tolist()

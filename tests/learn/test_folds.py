@@ -10,6 +10,7 @@ import pytest
 import treerules
 from tests.learn.tables import customers, mixed, noise
 from treerules import TreerulesError
+from treerules.data.options import Roles
 from treerules.data.training import read_training
 from treerules.learn.validation.folds import Observations
 
@@ -73,7 +74,7 @@ def test_a_table_of_counts_keeps_its_accuracy():
 @pytest.mark.parametrize("seed", range(5))
 def test_folds_take_each_row_once_and_keep_groups_whole(seed):
     frame = customers(seed, 40).assign(w=np.random.default_rng(seed).uniform(0.5, 3, 320))
-    rows = Observations.of(read_training(frame, target="y", weight="w", group="customer"))
+    rows = Observations.of(read_training(frame, Roles("y", weight="w", group="customer")))
     held = np.array(list(rows.folds(5, seed)))
     np.testing.assert_allclose(held.sum(axis=0), rows.data.row_weights)
     assert (pd.Series(held.argmax(axis=0)).groupby(frame["customer"]).nunique() == 1).all()

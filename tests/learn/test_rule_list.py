@@ -5,6 +5,7 @@ import pytest
 
 import treerules
 from tests.learn.tables import assert_same_model, mixed, numbers
+from treerules.data.options import Roles
 from treerules.data.training import read_training
 from treerules.learn.objective import Objective
 from treerules.learn.rules.annealing import Schedule, anneal
@@ -25,7 +26,7 @@ def learn(table, **options):
 
 @pytest.mark.parametrize("n_classes", [2, 4])
 def test_the_cost_counted_in_bits_is_that_of_running_the_rules(n_classes):
-    data = read_training(mixed(0, 500, n_classes), target="y")
+    data = read_training(mixed(0, 500, n_classes), Roles("y"))
     objective = Objective.of(
         data.schema, np.bincount(data.y.astype(int)) * 1.0, Settings(class_weight={0: 2})
     )

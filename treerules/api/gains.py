@@ -8,9 +8,11 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from treerules.api.options import read_options
-from treerules.data.inference.planning import Names
+from treerules.api.docstrings import documented
+from treerules.api.options import TableRequest, takes
+from treerules.data.options import ReadOptions, Roles
 from treerules.data.training import read_training
+from treerules.declarations import declare
 from treerules.errors import TreerulesError, suggestion
 from treerules.export.phrases import Phrases, rows_text
 from treerules.learn.gains import ColumnGains, NodeGains, node_gains
@@ -106,23 +108,25 @@ def _figure(value: float | None) -> str:
     return "" if value is None else f"{value:,.4f}"
 
 
-def gains(
-    data: Any,
-    target: str,
-    *,
-    where: str | None = None,
-    weight: str | None = None,
-    task: str | None = None,
-    ignore: Names = (),
-    categorical: Names = (),
-    keep: Names = (),
-    **reading: Any,
-) -> Gains:
-    """What each column would gain at the root or, with `where`, among the rows that meet that condition."""
-    columns = {"ignore": ignore, "categorical": categorical, "keep": keep}
-    rows = read_training(
-        data, target=target, weight=weight, task=task, **columns, options=read_options(reading)
-    )
+@dataclass(kw_only=True, eq=False, repr=False)
+class _Request(TableRequest):
+    where: str | None = declare("Only the rows that meet this condition, as at a node.")
+
+
+@documented
+@takes(_Request)
+def gains(request: _Request) -> Gains:
+    """Work out what each column would gain as a split, as a textbook does.
+
+    Returns:
+        Each column's entropy, gain, gain ratio, Gini index and best split. It prints as a table.
+
+    Example:
+        >>> table = treerules.gains("examples/loans.csv", "status", where="late_payments > 0")
+        >>> "debt_ratio" in str(table)
+        True
+    """
+    rows, where = read_training(request.data, request.part(Roles), request.part(ReadOptions)), request.where
     if where is not None:
         rules = (Rule(1, parse_condition(where, rows.schema), 0), else_rule(0))
         rows = rows.take(positions(RuleModel(rows.schema, rules), rows.table) == 0)

@@ -3,12 +3,13 @@
 import os
 from collections.abc import Callable, Iterable
 from contextlib import closing
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from treerules.api.held_out import HeldOutReader
+from treerules.api.options import RunOptions, TrainRequest
+from treerules.data.options import ReadOptions, Roles
 from treerules.data.timeline import split_by_time
 from treerules.data.training import read_training, scan_training
 from treerules.feedback import progress
@@ -19,7 +20,7 @@ from treerules.learn.validation.folds import Observations
 from treerules.learn.validation.overlap import CountCopies, count_copies
 from treerules.model.core import RuleModel
 from treerules.model.risk import with_risk
-from treerules.model.schema import Label, Schema
+from treerules.model.schema import Schema
 from treerules.model.table import Dataset
 from treerules.review.assess import Refit, assess
 
@@ -28,30 +29,32 @@ if TYPE_CHECKING:
     from treerules.large.learning import EngineLearner
 
 
-@dataclass(frozen=True, eq=False)
+TEST_SIZE = 0.2
+
+
 class Job:
-    """See `train`. `columns` holds the arguments of `read_training`."""
+    """The checked parts of one call of `train`."""
 
-    data: Any
-    columns: dict[str, Any]
-    settings: Settings
-    validation: Any
-    test: Any
-    assess: bool
-    positive: Label | None
-    cutoff: float | None
+    def __init__(self, request: TrainRequest) -> None:
+        self.data, self.roles, self.reading = request.data, request.part(Roles), request.part(ReadOptions)
+        self.settings, self.run = request.part(Settings), request.part(RunOptions)
 
-    def in_memory(self, split_by: str | None, test_size: float) -> RuleModel:
+    def in_memory(self) -> RuleModel:
         latest, method = None, ""
-        if split_by is None:
-            data = read_training(self.data, **self.columns)
+        if self.run.split_by is None:
+            data = read_training(self.data, self.roles, self.reading)
         else:
-            data, latest, method = split_by_time(self.data, split_by, test_size, **self.columns)
+            share = self.run.test_size or TEST_SIZE
+            data, latest, method = split_by_time(
+                self.data, self.run.split_by, share, self.roles, self.reading
+            )
         reader = self._reader(data.schema, partial(count_copies, training=[data]))
-        validation = None if self.validation is None else reader.validation(self.validation)
+        validation = None if self.run.validation is None else reader.validation(self.run.validation)
         progress("Learning")
         rows = Observations.of(data, examine=self.settings.weighs_evidence)
-        model = with_risk(fit_observations(rows, self.settings, validation), self.positive, self.cutoff)
+        model = with_risk(
+            fit_observations(rows, self.settings, validation), self.run.positive, self.run.cutoff
+        )
         point_out_risks(model, data)
         if latest is not None:
             return assess(model, data, test=latest, method=method)
@@ -62,7 +65,7 @@ class Job:
 
         return self._scored(model, data, reader, trials)
 
-    def on_files(self, cut_points: int | None) -> RuleModel:
+    def on_files(self) -> RuleModel:
         from treerules.large.files import FileEngine
         from treerules.large.learning import FEWEST_SCORED
 
@@ -72,30 +75,30 @@ class Job:
             held_out = learner.datasets(files.blocks(), held_out=True)
             return "a holdout of 20%", ((refit, held) for held in held_out)
 
-        with closing(FileEngine(scan_training(self.data, **self.columns))) as files:
-            learner, reader = self._on_engine(files, cut_points)
-            model = with_risk(learner.fit(), self.positive, self.cutoff)
+        with closing(FileEngine(scan_training(self.data, self.roles, self.reading))) as files:
+            learner, reader = self._on_engine(files)
+            model = with_risk(learner.fit(), self.run.positive, self.run.cutoff)
             point_out_risks(model, next(learner.datasets(files.blocks())))
             return self._scored(model, learner.datasets(files.blocks()), reader, trials)
 
-    def on_spark(self, cut_points: int | None) -> RuleModel:
+    def on_spark(self) -> RuleModel:
         from treerules.large.spark import SparkEngine, spark_errors
         from treerules.large.spark_schema import describe
 
-        with spark_errors(), closing(SparkEngine(describe(self.data, **self.columns))) as cluster:
-            learner, reader = self._on_engine(cluster, cut_points)
-            model = with_risk(learner.fit(), self.positive, self.cutoff)
+        with spark_errors(), closing(SparkEngine(describe(self.data, self.roles, self.reading))) as cluster:
+            learner, reader = self._on_engine(cluster)
+            model = with_risk(learner.fit(), self.run.positive, self.run.cutoff)
             return self._scored(model, None, reader, lambda: ("", ()))
 
-    def _on_engine(self, engine: "Engine", cut_points: int | None) -> tuple["EngineLearner", HeldOutReader]:
+    def _on_engine(self, engine: "Engine") -> tuple["EngineLearner", HeldOutReader]:
         from treerules.large.learning import EngineLearner, engine_copies
 
         reader = self._reader(engine.schema, partial(engine_copies, engine))
-        validation = None if self.validation is None else reader.validation(self.validation)
-        return EngineLearner(engine, self.settings, validation, cut_points), reader
+        validation = None if self.run.validation is None else reader.validation(self.run.validation)
+        return EngineLearner(engine, self.settings, validation, self.run.cut_points), reader
 
     def _reader(self, schema: Schema, copies: CountCopies) -> HeldOutReader:
-        return HeldOutReader(schema, self.columns["weight"], self.columns["options"], copies)
+        return HeldOutReader(schema, self.roles.weight, self.reading, copies)
 
     def _scored(
         self,
@@ -105,13 +108,13 @@ class Job:
         refitted: Callable[[], tuple[str, Iterable[Refit]]],
     ) -> RuleModel:
         """The model with its score: on the test if there is one and training did not see it, or by refits."""
-        if self.test is not None and (test := reader.test(self.test, model)) is not None:
-            return assess(model, data, test=test, method=file_name(self.test) or "the test rows")
-        if not self.assess and self.test is None:
+        if self.run.test is not None and (test := reader.test(self.run.test, model)) is not None:
+            return assess(model, data, test=test, method=file_name(self.run.test) or "the test rows")
+        if not self.run.assess and self.run.test is None:
             return model
         assert model.training
         positive, (method, trials) = model.training.positive, refitted()
-        trials = ((with_risk(refit, positive, self.cutoff), rows) for refit, rows in trials)
+        trials = ((with_risk(refit, positive, self.run.cutoff), rows) for refit, rows in trials)
         return assess(model, data, trials=trials, method=method)
 
 

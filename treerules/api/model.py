@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from treerules.api.docstrings import documented
 from treerules.api.options import is_spark_frame, read_options
 from treerules.errors import TreerulesError
 from treerules.model.core import RuleModel
@@ -19,15 +20,28 @@ if TYPE_CHECKING:
     import onnx
 
 
+@documented
 class Model(RuleModel):
     """A tree or an ordered list of rules, from `train`, `load`, `parse_rules` or `from_sklearn`.
 
-    Wherever a method takes `data`, that is a path, a pandas, polars or Arrow table, a 2-D array, a dict
-    of columns or a list of rows, and `reading` holds the options for reading it.
+    Attributes:
+        rules: The rules in order, each with its `number`, `alternatives`, `outcome`, `counts` and `note`.
+        n_rules: How many there are, counting `ELSE` only where a row can reach it.
+        n_conditions: How many conditions a reader meets.
+        fingerprint: Twelve hex digits that change with any answer or rule number. Every export has them.
+        schema: The `columns` and the `target`, each with its kind and categories.
+        tree: The nodes as arrays, or None for a list.
+        training: The `options`, `notes`, `curve` and `assessment` of training, or None for typed rules.
+
+    Example:
+        >>> model = treerules.train("examples/loans.csv", "status", max_depth=1)
+        >>> model.predict({"late_payments": 4}).tolist()
+        ['default']
     """
 
     @classmethod
     def of(cls, model: RuleModel) -> Self:
+        """The public form of a model from the packages below."""
         return cls(*(getattr(model, field.name) for field in fields(RuleModel)))
 
     @property
@@ -40,30 +54,80 @@ class Model(RuleModel):
         """Each column's share of what the model gained in training, largest first."""
         return dict(self.training.importances) if self.training else {}
 
+    @documented
     def predict(self, data: Any, **reading: Any) -> Any:
-        """Each row's outcome, as an array. A Spark frame comes back with `prediction` and `rule_id` added."""
+        """Predict each row.
+
+        Args:
+            data: A path or pattern, a pandas, polars or Arrow table, a 2-D array, a dict of columns, or rows
+                as dicts.
+            **reading: Options for reading a table, such as `missing` and `decimal`, as in `train`.
+
+        Returns:
+            An array of outcomes. A Spark frame comes back with `prediction` and `rule_id` added.
+        """
         return self._look_up(data, reading, lambda: self.outcomes)
 
+    @documented
     def predict_proba(self, data: Any, **reading: Any) -> Any:
-        """The class rates of each row's rule; NaN where the rule has no current counts."""
+        """Give the class rates of each row's rule.
+
+        Args:
+            data: A path or pattern, a pandas, polars or Arrow table, a 2-D array, a dict of columns, or rows
+                as dicts.
+            **reading: Options for reading a table, such as `missing` and `decimal`, as in `train`.
+
+        Returns:
+            One column for each of `classes`; NaN where the rule has no current counts.
+        """
         if self.schema.is_regression:
             raise TreerulesError("A regression model has no probabilities. Use predict.")
         return self._look_up(data, reading, lambda: self.probabilities, probabilities=True)
 
+    @documented
     def apply(self, data: Any, **reading: Any) -> Any:
-        """The number of the rule that decides each row. `ELSE` is 0."""
+        """Find the rule that decides each row.
+
+        Args:
+            data: A path or pattern, a pandas, polars or Arrow table, a 2-D array, a dict of columns, or rows
+                as dicts.
+            **reading: Options for reading a table, such as `missing` and `decimal`, as in `train`.
+
+        Returns:
+            The rules' numbers. `ELSE` is 0.
+        """
         return self._look_up(data, reading, lambda: self.numbers)
 
+    @documented
     def explain(self, data: Any, **reading: Any) -> NDArray[Any]:
-        """The text of the rule that decides each row."""
+        """Say why each row is decided as it is.
+
+        Args:
+            data: A path or pattern, a pandas, polars or Arrow table, a 2-D array, a dict of columns, or rows
+                as dicts.
+            **reading: Options for reading a table, such as `missing` and `decimal`, as in `train`.
+
+        Returns:
+            The text of each row's rule.
+        """
         from treerules.model.predictor import positions
         from treerules.review.predict import Reasons
 
         table = self._table(data, reading).recoded(self.inputs)
         return np.array(Reasons(self).column(table, positions(self, table)).to_pylist(), object)
 
+    @documented
     def positions(self, data: Any, **reading: Any) -> Ints:
-        """The index in `rules` of the rule that decides each row."""
+        """Find where the rule that decides each row stands.
+
+        Args:
+            data: A path or pattern, a pandas, polars or Arrow table, a 2-D array, a dict of columns, or rows
+                as dicts.
+            **reading: Options for reading a table, such as `missing` and `decimal`, as in `train`.
+
+        Returns:
+            Indices into `rules`.
+        """
         from treerules.model.predictor import positions
 
         return positions(self, self._table(data, reading))
@@ -86,14 +150,20 @@ class Model(RuleModel):
             return predict(self, data, probabilities=probabilities)
         return by_rule().take(self.positions(data, **reading), axis=0)
 
+    @documented
     def simplify(
         self, data: Any = None, *, shortest: bool = False, weight: str | None = None, **reading: Any
     ) -> "Model":
-        """The same decisions on every possible row, in fewer conditions.
+        """Rewrite the rules in fewer conditions.
 
         Args:
             data: Rows to count the new rules on. It implies `shortest`.
             shortest: Save a few more conditions, even if some rules lose their counts.
+            weight: The column that says how many rows each row stands for.
+            **reading: Options for reading a table, such as `missing` and `decimal`, as in `train`.
+
+        Returns:
+            An ordered list that gives every possible row the same outcome.
         """
         from treerules.model.simplify import simplify
 
@@ -104,8 +174,17 @@ class Model(RuleModel):
             simple = evaluate(simple, data, weight=weight, options=read_options(reading)).recounted
         return Model.of(simple)
 
+    @documented
     def with_cutoff(self, cutoff: float, positive: Label | None = None) -> "Model":
-        """Rules that predict the `positive` class (by default the rarer) from this rate of it on."""
+        """Set the outcomes by rate, and not by majority.
+
+        Args:
+            cutoff: A rule predicts the positive class from this rate of it on.
+            positive: Of two classes, the one whose rate is the risk. By default as in training, or the rarer.
+
+        Returns:
+            The same conditions and counts, with the new outcomes.
+        """
         from treerules.model.risk import with_risk
 
         return Model.of(with_risk(self, positive, cutoff))
@@ -128,38 +207,97 @@ class Model(RuleModel):
 
         return to_python(self)
 
+    @documented
     def to_code(self, language: str) -> str:
-        """Source code with no dependencies, in "python" or "javascript"."""
+        """Write the model as source code with no dependencies.
+
+        Args:
+            language: "python" or "javascript".
+
+        Returns:
+            The text of one file.
+        """
         from treerules.export.formats import to_code
 
         return to_code(self, language)
 
+    @documented
     def to_sql(self, dialect: str = "duckdb", table: str = "data", **options: Any) -> str:
-        """One `SELECT`. Options: `form`, `view`, `rule`, `probabilities`, `fingerprint`, `columns`."""
+        """Write the model as SQL.
+
+        Args:
+            dialect: duckdb, sqlite, postgres, mysql, spark, clickhouse, sqlserver, oracle, snowflake,
+                bigquery or trino.
+            table: The table to read, as `table` or `schema.table`.
+            **options: `form` is select, view, expression, dbt or where. `view` names the view, and `rule` is
+                the number of the rule for a WHERE clause. `probabilities` and `fingerprint` add columns,
+                `prefix` begins each output's name, and `columns` maps the model's names to the table's.
+
+        Returns:
+            By default one `SELECT` that keeps the table's columns, and adds `prediction` and `rule_id`.
+        """
         from treerules.export.sql import to_sql
 
         return to_sql(self, dialect, table, **options)
 
+    @documented
     def to_onnx(self, *, matrix: bool = False, all_columns: bool = False) -> "onnx.ModelProto":
-        """An ONNX graph, with an input for each column that the rules use."""
+        """Write the model as an ONNX graph.
+
+        Args:
+            matrix: Take one input with every column in order, and not one for each column.
+            all_columns: Give every column an input, even if no rule uses it.
+
+        Returns:
+            A graph with the outputs `prediction`, `rule_id` and, for classes, `probabilities`.
+        """
         from treerules.export.onnx import to_onnx
 
         return to_onnx(self, matrix=matrix, all_columns=all_columns)
 
+    @documented
     def to_onnx_feed(self, *, matrix: bool = False, all_columns: bool = False) -> str:
-        """A module whose `feed(rows)` builds the inputs of that graph."""
+        """Write the code that feeds the ONNX graph of the same options.
+
+        Args:
+            matrix: Take one input with every column in order, and not one for each column.
+            all_columns: Give every column an input, even if no rule uses it.
+
+        Returns:
+            The source of a Python module, whose `feed(rows)` builds the graph's inputs.
+        """
         from treerules.export.onnx.feed import to_onnx_feed
 
         return to_onnx_feed(self, matrix=matrix, all_columns=all_columns)
 
+    @documented
     def to_html(self, *, positive: Label | None = None, title: str | None = None) -> str:
-        """The report, as one page."""
+        """Write the report.
+
+        Args:
+            positive: Of two classes, the one whose rate is the risk. By default as in training, or the rarer.
+            title: By default it names the target.
+
+        Returns:
+            One page that needs no other file and no network.
+        """
         from treerules.export.report import to_html
 
         return to_html(self, positive=positive, title=title)
 
+    @documented
     def save(self, path: str | os.PathLike[str], *, force: bool = False, **options: Any) -> list[Path]:
-        """Write the format that the suffix names or, for a path that ends with `/`, the usual six files."""
+        """Write one file, or a folder of the usual six. It writes all or none.
+
+        Args:
+            path: A file whose suffix names a format, or a folder that ends with `/`.
+            force: Replace a file even if it holds people's work.
+            **options: Those of `to_sql`, `to_onnx`, `to_html` and `with_cutoff`. `feed` adds the graph's
+                feed.
+
+        Returns:
+            The files that were written.
+        """
         from treerules.export.formats import output_paths, save_all
 
         return save_all(self, output_paths(path), force=force, **options)

@@ -5,25 +5,53 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from treerules.api.docstrings import documented
 from treerules.api.model import Model
 from treerules.model.schema import Column, Schema
 from treerules.model.table import Table
 
 
+@documented
 def load(path: str | os.PathLike[str], *, encoding: str | None = None) -> Model:
-    """Read a `.json`, `.rules` or `.xlsx` model. `encoding` is that of rule text which is not UTF-8."""
+    """Read a model file.
+
+    Args:
+        path: A `.json`, `.rules` or `.xlsx` file.
+        encoding: That of rule text which is not UTF-8. By default it is detected.
+
+    Returns:
+        The model. If its rules were edited, it has no probabilities until `evaluate` recounts them.
+
+    Example:
+        >>> _ = treerules.parse_rules("IF x > 1 THEN y = 1 ELSE y = 0").save("small.rules")
+        >>> treerules.load("small.rules").n_rules
+        2
+    """
     from treerules.read.files import load
 
     return Model.of(load(path, encoding))
 
 
+@documented
 def parse_rules(text: str) -> Model:
-    """Read rule text, with or without a header."""
+    """Read rule text.
+
+    Args:
+        text: IF-THEN rules, with or without a header.
+
+    Returns:
+        The model that the text spells.
+
+    Example:
+        >>> treerules.parse_rules('IF age < 18 THEN d = "refer" ELSE d = "ok"').predict({"age": 16}).tolist()
+        ['refer']
+    """
     from treerules.read.rule_text import parse_rules
 
     return Model.of(parse_rules(text))
 
 
+@documented
 def from_sklearn(
     estimator: Any,
     data: Any = None,
@@ -32,7 +60,24 @@ def from_sklearn(
     target: str | None = None,
     feature_names: Sequence[str] | None = None,
 ) -> Model:
-    """A fitted scikit-learn tree, or a pipeline that ends in one. `tidy` rounds thresholds on `data`."""
+    """Turn a fitted scikit-learn tree into rules on the original columns.
+
+    Args:
+        estimator: A decision tree, alone or at the end of a `Pipeline`.
+        data: Rows as the estimator takes them, which show the columns that are booleans or 32-bit floats.
+        tidy: Move thresholds to short decimals that decide each row of `data` alike. Other rows may then
+            differ.
+        target: The name of what is predicted; by default `target`.
+        feature_names: The columns' names, for an estimator fitted on an array; by default x0, x1 and so on.
+
+    Returns:
+        A model that was checked against the estimator's own predictions.
+
+    Example:
+        >>> from sklearn.tree import DecisionTreeClassifier
+        >>> treerules.from_sklearn(DecisionTreeClassifier().fit([[1], [2]], [0, 1])).n_rules
+        2
+    """
     from treerules.read.scikit import from_sklearn
 
     rows = None if data is None else _GivenData(data)

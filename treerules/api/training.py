@@ -5,15 +5,16 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+from treerules.api.docstrings import documented
 from treerules.api.jobs import Job, file_name
 from treerules.api.model import Model
-from treerules.api.options import field_names, is_spark_frame, read_options
-from treerules.data.inference.planning import Names
-from treerules.data.options import ReadOptions, listed
+from treerules.api.options import RunOptions, TrainRequest, TreeRequest, is_spark_frame, takes
+from treerules.data.options import ReadOptions, Roles, listed
 from treerules.data.sources import estimate_size
 from treerules.data.sources.files import is_path
 from treerules.data.training import read_training
-from treerules.errors import TreerulesError, suggestion
+from treerules.declarations import given
+from treerules.errors import TreerulesError
 from treerules.feedback import collecting_notes, note, option
 from treerules.learn.prune.cost_complexity import PruningPath
 from treerules.learn.settings import Settings
@@ -21,168 +22,125 @@ from treerules.learn.source import MemorySource
 from treerules.learn.trees import TreeLearner
 from treerules.learn.validation.folds import Observations
 from treerules.model.risk import check_cutoff
-from treerules.model.schema import Label
 
-ENGINES = ("auto", "memory", "duckdb")
-MEMORY_LIMIT = "2GB"
-TEST_SIZE = 0.2
 # What training in memory was measured to need at its peak: the table, its sorted copy, and a refit's.
 _BYTES_A_CELL, _BYTES_A_ROW = 28, 64
 # Streaming takes this much itself, so it can spare a smaller table nothing.
 STREAMING_BYTES = 256_000_000
-_COLUMN_OPTIONS = ("weight", "group", "task", "ignore", "categorical", "keep")
 
 
-def train(
-    data: Any,
-    target: str,
-    *,
-    weight: str | None = None,
-    group: str | None = None,
-    task: str | None = None,
-    ignore: Names = (),
-    categorical: Names = (),
-    keep: Names = (),
-    validation: Any = None,
-    test: Any = None,
-    split_by: str | None = None,
-    test_size: float | None = None,
-    assess: bool = False,
-    positive: Label | None = None,
-    cutoff: float | None = None,
-    engine: str = "auto",
-    memory_limit: str | int = MEMORY_LIMIT,
-    cut_points: int | None = None,
-    **options: Any,
-) -> Model:
-    """Learn rules that predict the column `target`.
+@documented
+@takes(TrainRequest)
+def train(request: TrainRequest) -> Model:
+    """Learn rules that predict one column of a table.
 
-    Args:
-        data: A path or pattern, or a pandas, polars, Arrow or Spark table.
-        group: A column, such as a customer number, whose rows stay together whenever rows are held out.
-        validation: Rows to prune on, instead of rows split off from `data`.
-        test: Rows to score on, which training never sees.
-        split_by: A date column. The latest `test_size` of the rows are then the test.
-        assess: Without a test, score by cross-validating the whole learner, as the command line does.
-        options: Those of the learner, such as `algorithm` and `max_depth`, and those for reading tables.
+    Returns:
+        The rules, with a record of their training: options, notes, importances and any score.
+
+    Example:
+        >>> model = treerules.train("examples/loans.csv", "status", max_depth=2)
+        >>> model.n_rules
+        4
     """
-    settings, reading = _sorted(options)
-    check_cutoff(cutoff)
-    _check_agreement(settings, validation, test, split_by, test_size)
-    columns = dict(zip(_COLUMN_OPTIONS, (weight, group, task, ignore, categorical, keep), strict=True))
-    job = Job(
-        data,
-        {"target": target, **columns, "options": reading},
-        settings,
-        validation,
-        test,
-        assess,
-        positive,
-        cutoff,
-    )
+    job = Job(request)
+    _check_agreement(job.settings, job.run)
     with collecting_notes() as notes:
-        engine = _engine(data, engine, memory_limit, reading, len(listed(ignore)))
-        if engine != "memory":
-            in_memory = {
-                "algorithm": settings.algorithm == "rules",
-                "n_folds": settings.n_folds,
-                "split_by": split_by,
-            }
-            _refuse_on_engine(engine, in_memory | {"assess": engine == "spark" and assess and test is None})
-            model = job.on_spark(cut_points) if engine == "spark" else job.on_files(cut_points)
-        elif cut_points is not None:
-            raise TreerulesError(
-                f"Training in memory tries every value, so {option('cut_points')} does not apply. "
-                f"Leave it out, or use {option('engine', 'duckdb')}."
-            )
-        else:
-            model = job.in_memory(split_by, test_size or TEST_SIZE)
+        engine = _engine(job)
+        _refuse_on(engine, job)
+        model = {"memory": job.in_memory, "duckdb": job.on_files, "spark": job.on_spark}[engine]()
     assert model.training
-    given = {
-        **settings.given(),
-        **columns,
-        "split_by": split_by,
-        "test_size": test_size,
-        "cut_points": cut_points,
-    }
-    given["engine"] = None if engine == "memory" else engine
-    record = replace(model.training, options=_as_json(given), source=file_name(data), notes=tuple(notes))
+    options = given(job.settings) | given(job.roles) | {"engine": None if engine == "memory" else engine}
+    options |= {name: getattr(job.run, name) for name in ("split_by", "test_size", "cut_points")}
+    del options["target"]
+    record = replace(
+        model.training, options=_as_json(options), source=file_name(job.data), notes=tuple(notes)
+    )
     return Model.of(replace(model, training=record))
 
 
-def pruning_path(data: Any, target: str, **options: Any) -> PruningPath:
-    """Each `ccp_alpha` at which the tree loses leaves, with the leaves and impurity that remain.
+@documented
+@takes(TreeRequest)
+def pruning_path(request: TreeRequest) -> PruningPath:
+    """Grow a whole tree, and find each `ccp_alpha` at which it loses leaves.
 
-    The options are those of `train` that say how to read the data and grow the tree.
+    Returns:
+        The arrays `ccp_alphas`, and the `n_leaves` and `impurities` that remain at each.
+
+    Example:
+        >>> path = treerules.pruning_path("examples/loans.csv", "status")
+        >>> int(path.n_leaves[-1])
+        1
     """
-    columns = {name: options.pop(name) for name in _COLUMN_OPTIONS if name in options}
-    settings, reading = _sorted({**options, "prune": None, "ccp_alpha": 0})
-    dataset = read_training(data, target=target, **columns, options=reading)
+    settings = replace(request, prune=None, ccp_alpha=0).part(Settings)
+    dataset = read_training(request.data, request.part(Roles), request.part(ReadOptions))
     return TreeLearner(MemorySource(Observations.of(dataset), settings), settings).path()
 
 
-def _sorted(options: dict[str, Any]) -> tuple[Settings, ReadOptions]:
-    names = field_names(Settings)
-    reading = read_options(options, [*names, *_COLUMN_OPTIONS])
-    return Settings(**{name: options[name] for name in names if options.get(name) is not None}), reading
-
-
-def _check_agreement(
-    settings: Settings, validation: Any, test: Any, split_by: str | None, test_size: Any
-) -> None:
-    if test is not None and split_by is not None:
+def _check_agreement(settings: Settings, run: RunOptions) -> None:
+    check_cutoff(run.cutoff)
+    if run.test is not None and run.split_by is not None:
         raise TreerulesError(f"{option('test')} and {option('split_by')} each give a test. Use one of them.")
-    if test_size is not None and (split_by is None or not 0 < test_size < 1):
+    if run.test_size is not None and run.split_by is None:
         raise TreerulesError(f"{option('test_size')} is a share between 0 and 1, for {option('split_by')}.")
-    if is_spark_frame(validation) or is_spark_frame(test):
+    if is_spark_frame(run.validation) or is_spark_frame(run.test):
         raise TreerulesError(
             "Validation and test rows cannot be a Spark frame. Give a file, or frame.toArrow()."
         )
-    if validation is None:
+    if run.validation is None:
         return
     if not (settings.needs_holdout or settings.chooses_alpha):
         raise TreerulesError(
             f"{option('validation')} is for pruning on held-out rows, such as "
             f"{option('prune', 'reduced-error')}. To score on a file, use {option('test')}."
         )
-    for name in ("n_folds", "validation_fraction"):
-        if name in settings.given():
+    for name in sorted(given(settings).keys() & {"n_folds", "validation_fraction"}):
+        raise TreerulesError(f"{option('validation')} takes the place of {option(name)}. Use one of them.")
+
+
+def _refuse_on(engine: str, job: Job) -> None:
+    """Stop at an option that the engine has no use for."""
+    run, settings = job.run, job.settings
+    if engine == "memory":
+        if run.cut_points is not None:
             raise TreerulesError(
-                f"{option('validation')} takes the place of {option(name)}. Use one of them."
+                f"Training in memory tries every value, so {option('cut_points')} does not apply. "
+                f"Leave it out, or use {option('engine', 'duckdb')}."
             )
-
-
-def _refuse_on_engine(engine: str, asked: dict[str, Any]) -> None:
+        return
+    asked = {
+        option("algorithm", settings.algorithm): not settings.method.is_tree,
+        option("n_folds"): settings.n_folds,
+        option("split_by"): run.split_by,
+        option("assess"): engine == "spark" and run.assess and run.test is None,
+    }
     remedy = "train on a sample" if engine == "spark" else f"use {option('engine', 'memory')}"
-    for name in filter(asked.get, asked):
+    for typed in filter(asked.get, asked):
         raise TreerulesError(
-            f"{option(name, 'rules' if name == 'algorithm' else None)} needs all the rows in memory, so the "
-            f"{engine} engine cannot do it. Leave it out, or {remedy}."
+            f"{typed} needs all the rows in memory, so the {engine} engine cannot do it. "
+            f"Leave it out, or {remedy}."
         )
 
 
-def _engine(data: Any, engine: str, memory_limit: str | int, reading: ReadOptions, n_ignored: int) -> str:
-    if is_spark_frame(data):
-        if engine not in ("auto", "spark"):
-            raise TreerulesError(
-                f"A Spark frame trains on Spark. Leave out {option('engine')}, or collect it."
-            )
+def _engine(job: Job) -> str:
+    engine, memory_limit = job.run.engine, job.run.memory_limit
+    if is_spark_frame(job.data) and engine in ("auto", "spark"):
         return "spark"
-    if engine not in ENGINES:
-        raise TreerulesError(f"{option('engine', engine)} is not known. {suggestion(str(engine), ENGINES)}")
+    if is_spark_frame(job.data) or engine == "spark":
+        raise TreerulesError(
+            f"A Spark frame trains on Spark, and nothing else does. Leave out {option('engine')}."
+        )
     size = re.fullmatch(r"(\d+\.?\d*) *([KMGT]?)I?B?", str(memory_limit).strip().upper())
     if size is None:
         raise TreerulesError(f"{option('memory_limit', memory_limit)} is not a size such as 500MB or 4GB.")
     if engine != "auto":
         return engine
-    n_rows, n_columns = estimate_size(data, reading) if is_path(data) else (0, 0)
-    needed = n_rows * ((n_columns - n_ignored) * _BYTES_A_CELL + _BYTES_A_ROW)
+    n_rows, n_columns = estimate_size(job.data, job.reading) if is_path(job.data) else (0, 0)
+    needed = n_rows * ((n_columns - len(listed(job.roles.ignore))) * _BYTES_A_CELL + _BYTES_A_ROW)
     if needed <= max(float(size[1]) * 1000 ** "_KMGT".index(size[2] or "_"), STREAMING_BYTES):
         return "memory"
     note(
         f"About {n_rows:,} rows of {n_columns} columns are too many for "
-        f"{option('memory_limit', memory_limit)}, "
-        f"so DuckDB streamed them. {option('engine', 'memory')} overrides."
+        f"{option('memory_limit', memory_limit)}, so they were streamed. {option('engine', 'memory')} overrides."
     )
     return "duckdb"
 

@@ -2,12 +2,12 @@
 
 import typer
 
-from treerules.cli.reading import with_read_options
+from treerules.cli.flags import with_options
 from treerules.cli.shared import AsJson, ModelPath, OptionalDataPath, load_model, print_json
 from treerules.data.options import DEFAULTS, ReadOptions
 
 
-@with_read_options
+@with_options()
 def check(
     model: ModelPath, data: OptionalDataPath = None, as_json: AsJson = False, reading: ReadOptions = DEFAULTS
 ) -> None:

@@ -6,14 +6,21 @@ from typing import Annotated
 
 import typer
 
-from treerules.cli.columns import Weight, valued
-from treerules.cli.reading import with_read_options
-from treerules.cli.shared import AsJson, Force, OptionalDataPath, load_model, print_json, refuse_overwriting
+from treerules.cli.flags import valued, with_options
+from treerules.cli.shared import (
+    AsJson,
+    Force,
+    OptionalDataPath,
+    Weight,
+    load_model,
+    print_json,
+    refuse_overwriting,
+)
 from treerules.data.options import DEFAULTS, ReadOptions
 from treerules.errors import TreerulesError
 
 
-@with_read_options
+@with_options()
 def diff(
     old: Annotated[Path, typer.Argument(metavar="OLD", help="A .json, .rules or .xlsx model.")],
     new: Annotated[Path, typer.Argument(metavar="NEW", help="The model to compare it with.")],

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from treerules.cli.reading import with_read_options
+from treerules.cli.flags import with_options
 from treerules.cli.shared import (
     AsJson,
     DataPath,
     Force,
     ModelPath,
+    Weight,
     console,
     load_model,
     print_json,
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 _MAX_RULES, _MAX_CLASSES = 50, 8
 
 
-@with_read_options
+@with_options()
 def evaluate(
     model: ModelPath,
     data: DataPath,
@@ -43,9 +44,7 @@ def evaluate(
     target: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="The actual outcomes, if not named as in the model.")
     ] = None,
-    weight: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="How many rows each row stands for.")
-    ] = None,
+    weight: Weight = None,
     positive: Annotated[
         str | None, typer.Option(metavar="CLASS", help="Of two classes, the risk. By default the rarer.")
     ] = None,

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from treerules.cli.columns import valued
+from treerules.cli.flags import valued
 from treerules.cli.shared import Encoding, Force, ModelPath, load_model, refuse_overwriting
 
 _OUTPUT = (

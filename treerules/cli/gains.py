@@ -1,30 +1,23 @@
 """`treerules gains`: what each column would gain as a split."""
 
-from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
-from treerules.cli.columns import Categorical, Ignore, Keep, Target, Task, Weight, split_lists, valued
-from treerules.cli.reading import with_read_options
+from treerules.cli.flags import valued, with_options
 from treerules.cli.shared import AsJson, DataPath, print_json
-from treerules.data.options import ReadOptions
+from treerules.data.options import ReadOptions, Roles
 
 
-@with_read_options
+@with_options(without=["group"])
 def gains(
     data: DataPath,
-    target: Target,
+    roles: Roles,
     reading: ReadOptions,
     where: Annotated[str | None, valued("CONDITION", "Only the rows that meet it, as at a node.")] = None,
     branches: Annotated[
         bool, typer.Option("--branches", help="Add each branch's counts and entropy.")
     ] = False,
-    weight: Weight = None,
-    task: Task = None,
-    ignore: Ignore = None,
-    categorical: Categorical = None,
-    keep: Keep = None,
     as_json: AsJson = False,
 ) -> None:
     """Show each column's entropy, gain, gain ratio, Gini index and best split.
@@ -33,17 +26,7 @@ def gains(
     """
     from treerules.api.gains import gains
 
-    table = gains(
-        data,
-        target,
-        where=where,
-        weight=weight,
-        task=task,
-        ignore=split_lists(ignore),
-        categorical=split_lists(categorical),
-        keep=split_lists(keep),
-        **asdict(reading),
-    )
+    table = gains(data, where=where, **vars(roles), **vars(reading))
     if as_json:
         print_json(table.to_dict())
     else:

@@ -10,7 +10,7 @@ from typing import IO, Annotated
 
 import typer
 
-from treerules.cli.reading import with_read_options
+from treerules.cli.flags import with_options
 from treerules.cli.shared import DataPath, ModelPath, load_model, refuse_overwriting
 from treerules.data.options import ReadOptions
 from treerules.errors import TreerulesError
@@ -19,7 +19,7 @@ _OUTPUT_HELP = "A .csv, .tsv, .parquet or .xlsx file. Without it, CSV goes to st
 _VERBATIM_HELP = "In CSV, put no apostrophe before text that a spreadsheet would run as a formula."
 
 
-@with_read_options
+@with_options()
 def predict(
     model: ModelPath,
     data: DataPath,

@@ -22,6 +22,7 @@ OptionalDataPath = Annotated[str | None, typer.Argument(metavar="[DATA]", help=_
 Encoding = Annotated[
     str | None, typer.Option(metavar="NAME", help="That of a rule file, if it is not UTF-8.")
 ]
+Weight = Annotated[str | None, typer.Option(metavar="COLUMN", help="How many rows each row stands for.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace a file that holds people's work.")]
 

@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from treerules.cli.columns import Weight, valued
-from treerules.cli.reading import with_read_options
-from treerules.cli.shared import Force, ModelPath, OptionalDataPath, load_model, refuse_overwriting
+from treerules.cli.flags import valued, with_options
+from treerules.cli.shared import Force, ModelPath, OptionalDataPath, Weight, load_model, refuse_overwriting
 from treerules.data.options import DEFAULTS, ReadOptions
 from treerules.errors import TreerulesError
 
@@ -18,7 +17,7 @@ _OUTPUT = "The file to write, or a folder ending with /. By default the rule tex
 _SHORTEST = "Save a few more conditions, even if some rules lose their counts. DATA implies this."
 
 
-@with_read_options
+@with_options()
 def simplify(
     model: ModelPath,
     data: OptionalDataPath = None,

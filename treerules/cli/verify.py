@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from treerules.cli.reading import with_read_options
+from treerules.cli.flags import with_options
 from treerules.cli.shared import AsJson, ModelPath, OptionalDataPath, load_model, print_json
 from treerules.data.options import ReadOptions
 
@@ -21,7 +21,7 @@ _TABLE_HELP = "With --db: check this table's column types, and the SQL on its ro
 _COLUMN_HELP = "The table's name for a column of the model, as given to export. Repeatable."
 
 
-@with_read_options
+@with_options()
 def verify(
     model: ModelPath,
     data: OptionalDataPath = None,

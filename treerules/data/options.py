@@ -1,65 +1,81 @@
-"""How to read a table, where the table itself cannot say."""
+"""The options that say how to read a table, and what its columns are for."""
 
 import codecs
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import KW_ONLY, MISSING, dataclass
+from typing import Any
 
+from treerules.declarations import declare, one_of, validate
 from treerules.errors import TreerulesError
 from treerules.feedback import option
 
 Code = str | int | float
 
-_CHOICES = {
-    "decimal": (".", ","),
-    "dates": ("day-first", "month-first"),
-    "totals": ("skip", "keep"),
-    "spellings": ("keep", "merge"),
-}
+Names = str | Sequence[str | int] | None
+TASKS = ("classification", "regression")
 
 
-@dataclass(frozen=True)
-class ReadOptions:
-    """Each field is a keyword argument in the library and, with dashes, a flag of every command.
+@dataclass(eq=False, repr=False)
+class Roles:
+    """What the user said of the columns."""
 
-    Attributes:
-        missing: Values that mean "missing": `-200` for every column, `"age=-1"` for one, a list of
-            such, or a mapping from column to values.
-        sheet: A workbook's sheet, by name or by number from 1.
-        header_row: The row that names the columns, counted from 1.
-        no_header: The file begins with data. Its columns are `column1`, `column2` and so on.
-        names: The columns of a file with no header; with `header_row`, names to use instead of its own.
-        skip_rows: Rows of a file to leave out, counted from 1.
-        totals: What to do with a last row that looks like the totals.
-        spellings: What to do with categories that differ only in letter case or a final full stop.
-    """
-
-    missing: Code | Sequence[Code] | Mapping[str, Code | Sequence[Code]] = ()
-    sheet: str | int | None = None
-    separator: str | None = None
-    encoding: str | None = None
-    decimal: Literal[".", ","] | None = None
-    dates: Literal["day-first", "month-first"] | None = None
-    header_row: int | None = None
-    no_header: bool = False
-    names: Sequence[str] = ()
-    skip_rows: Sequence[int] = ()
-    totals: Literal["skip", "keep"] | None = None
-    spellings: Literal["keep", "merge"] | None = None
+    target: str = declare("The column to predict.", "COLUMN", default=MISSING)
+    _: KW_ONLY
+    weight: str | None = declare("The column that says how many rows each row stands for.", "COLUMN")
+    group: str | None = declare("A column, such as a customer number, whose rows stay in one fold.", "COLUMN")
+    task: str | None = declare(
+        "classification or regression. By default the target decides.", "NAME", one_of(*TASKS)
+    )
+    ignore: Names = declare("Columns to leave out.", "A,B", default=())
+    categorical: Names = declare("Columns to read as categories.", "A,B", default=())
+    keep: Names = declare(
+        "Keep columns that look like identifiers, or a target's odd values.", "A,B", default=()
+    )
 
     def __post_init__(self) -> None:
-        for name, choices in _CHOICES.items():
-            if (value := getattr(self, name)) not in (None, *choices):
-                raise TreerulesError(f'{option(name)} is "{choices[0]}" or "{choices[1]}", not "{value}".')
+        validate(self)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ReadOptions:
+    """How to read a table, where the table itself cannot say."""
+
+    missing: Code | Sequence[Code] | Mapping[str, Code | Sequence[Code]] = declare(
+        "Values that mean missing: -200 for every column, or age=-1 for one.", "[COLUMN=]VALUE", default=()
+    )
+    sheet: str | int | None = declare("The sheet of a workbook, by name or by number from 1.", "NAME")
+    separator: str | None = declare("What stands between cells, such as ; or tab.", "CHAR")
+    encoding: str | None = declare("The file's text encoding, such as cp1252.", "NAME")
+    decimal: str | None = declare("The decimal mark.", ".|,", one_of(".", ","))
+    dates: str | None = declare(
+        "How to read 01/02/2024.", "day-first|month-first", one_of("day-first", "month-first")
+    )
+    header_row: int | None = declare("The row that names the columns, counted from 1.", "ROW")
+    no_header: bool = declare("The file has no header: call its columns column1, column2, ...", default=False)
+    names: Sequence[str] = declare("Names for the columns, in place of any header's.", "A,B,...", default=())
+    skip_rows: Sequence[int] = declare(
+        "Rows of the file to leave out, counted from 1.", "ROW,ROW,...", default=()
+    )
+    totals: str | None = declare(
+        "What to do with a last row that looks like totals.", "skip|keep", one_of("skip", "keep")
+    )
+    spellings: str | None = declare(
+        "What to do with categories that differ only in letter case or a final full stop.",
+        "keep|merge",
+        one_of("keep", "merge"),
+    )
+
+    def __post_init__(self) -> None:
+        validate(self)
         for name in ("names", "skip_rows"):
-            object.__setattr__(self, name, tuple(listed(getattr(self, name))))
+            setattr(self, name, tuple(listed(getattr(self, name))))
         for name in ("header_row", "skip_rows"):
             if not all(isinstance(row, int) and row >= 1 for row in listed(getattr(self, name))):
                 raise TreerulesError(f"{option(name)} takes row numbers, counted from 1.")
         if self.no_header and self.header_row:
             raise TreerulesError(f"{option('no_header')} contradicts {option('header_row')}. Give only one.")
         if self.separator in ("tab", "\\t"):
-            object.__setattr__(self, "separator", "\t")
+            self.separator = "\t"
         if self.separator is not None and (len(self.separator.encode()) != 1 or self.separator in '"\r\n'):
             raise TreerulesError(f'{option("separator")} takes one ASCII character such as ";", or "tab".')
         try:

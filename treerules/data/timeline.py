@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from treerules.data.inference.planning import Names
-from treerules.data.options import listed
+from treerules.data.options import ReadOptions, Roles, listed
 from treerules.data.origin import Origin
 from treerules.data.training import read_training
 from treerules.errors import TreerulesError
@@ -16,11 +15,11 @@ from treerules.model.table import Dataset
 
 
 def split_by_time(
-    source: Any, name: str, share: float, *, ignore: Names, keep: Names, **roles: Any
+    source: Any, name: str, share: float, roles: Roles, options: ReadOptions
 ) -> tuple[Dataset, Dataset, str]:
     """The earlier rows, the latest `share`, and a name for those. One date is never on both sides."""
-    others = [other for other in listed(ignore) if str(other).casefold() != name.casefold()]
-    data = read_training(source, ignore=others, keep=[*listed(keep), name], **roles)
+    others = [other for other in listed(roles.ignore) if str(other).casefold() != name.casefold()]
+    data = read_training(source, replace(roles, ignore=others, keep=[*listed(roles.keep), name]), options)
     column = data.table.columns[
         Origin("the columns to learn from", list(data.schema.positions)).position(name)
     ]
@@ -33,7 +32,7 @@ def split_by_time(
     if not len(known) or known[0] == known[-1]:
         raise TreerulesError(f'{option("split_by")} needs at least two different values in "{column.name}".')
     first = max(known[min(round(len(known) * (1 - share)), len(known) - 1)], known[known > known[0]][0])
-    if len(others) < len(listed(ignore)):
+    if len(others) < len(listed(roles.ignore)):
         data = replace(
             data, table=data.table.recoded([other for other in data.table.columns if other is not column])
         )

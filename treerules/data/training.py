@@ -10,9 +10,9 @@ import numpy as np
 from treerules.data.batch import Batch, BatchSource, held, joined
 from treerules.data.cells import Cells, Place, Stored, to_cells
 from treerules.data.convert import Converter, distinct
-from treerules.data.inference.planning import Names, Planner, Roles, converted
+from treerules.data.inference.planning import Planner, converted
 from treerules.data.inference.target import KeptRows, TargetStatistics, require_finite
-from treerules.data.options import DEFAULTS, ReadOptions
+from treerules.data.options import DEFAULTS, Names, ReadOptions, Roles
 from treerules.data.origin import Origin
 from treerules.data.sources import open_source
 from treerules.data.sources.frames import IN_MEMORY, frame_batch
@@ -35,15 +35,15 @@ class Scan:
     batches: Callable[[], Iterator[Dataset]]
 
 
-def scan_training(data: Any, *, options: ReadOptions = DEFAULTS, **roles: Any) -> Scan:
+def scan_training(data: Any, roles: Roles, options: ReadOptions = DEFAULTS) -> Scan:
     """What `read_training` gives, in bounded memory."""
-    return _scan(open_source(data, options, [roles["target"]], streamed="duckdb"), Roles(**roles), options)
+    return _scan(open_source(data, options, [roles.target], streamed="duckdb"), roles, options)
 
 
-def read_training(data: Any, *, options: ReadOptions = DEFAULTS, **roles: Any) -> Dataset:
-    """The rows of a path, pattern or frame that have an answer and some weight. See `Roles`."""
-    source = held(list(open_source(data, options, [roles["target"]])(None)))
-    return joined(list(_scan(source, Roles(**roles), options).batches()))
+def read_training(data: Any, roles: Roles, options: ReadOptions = DEFAULTS) -> Dataset:
+    """The rows of a path, pattern or frame that have an answer and some weight."""
+    source = held(list(open_source(data, options, [roles.target])(None)))
+    return joined(list(_scan(source, roles, options).batches()))
 
 
 def _scan(source: BatchSource, roles: Roles, options: ReadOptions) -> Scan:

@@ -3,10 +3,11 @@
 import json
 import math
 from collections.abc import Mapping
-from dataclasses import MISSING, fields, is_dataclass
+from dataclasses import is_dataclass
 from functools import cache
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from treerules.export.checksums import BLANK, JSON
@@ -52,10 +53,11 @@ def _laid_out(value: object) -> str:
 
 
 @cache
-def _defaults(cls: type) -> dict[str, object]:
+def _defaults(cls: Any) -> dict[str, object]:
+    described: Any = msgspec.inspect.type_info(cls)
     return {
-        field.name: field.default if field.default_factory is MISSING else field.default_factory()
-        for field in fields(cls)
+        field.name: field.default_factory() if callable(field.default_factory) else field.default
+        for field in described.fields
     }
 
 
@@ -67,7 +69,7 @@ def _plain(value: Any) -> Any:
         return value
     if isinstance(value, tuple | list):
         return [_plain(item) for item in value]
-    if is_dataclass(value):
+    if is_dataclass(value) or isinstance(value, msgspec.Struct):
         cls: type = type(value)
         given = ((name, getattr(value, name), default) for name, default in _defaults(cls).items())
         return {name: _plain(item) for name, item, default in given if item != default}

@@ -1,13 +1,15 @@
 """What training asks of an engine: to run a count over all the rows, and add up the parts."""
 
+import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
+from treerules.data import arrow
 from treerules.model.schema import Floats, Ints, Schema
 from treerules.model.table import Dataset
 
@@ -75,22 +77,21 @@ class Block:
 
 
 def packed(arrays: Sequence[NDArray[Any]]) -> bytes:
-    """Arrays end to end, after a header with their number, sizes and types. Nothing is pickled."""
-    header = np.array(
-        [len(arrays), *(n for array in arrays for n in (array.size, ord(array.dtype.char)))], np.int64
-    )
-    parts = ((np.ascontiguousarray(array).data, bytes(-array.nbytes % 8)) for array in (header, *arrays))
-    return b"".join(chain.from_iterable(parts))
+    """Arrays as one row of lists in Arrow's IPC format. Nothing is pickled."""
+    flat = (arrow.from_numpy(array.ravel()) for array in arrays)
+    lists = [pa.LargeListArray.from_arrays(arrow.from_numpy(np.array([0, len(each)])), each) for each in flat]
+    batch, sink = pa.record_batch(lists, [array.dtype.str for array in arrays]), io.BytesIO()
+    with pa.ipc.new_stream(sink, batch.schema) as writer:
+        writer.write_batch(batch)
+    return sink.getvalue()
 
 
 def unpacked(content: Any) -> list[NDArray[Any]]:
     """The same arrays, flat, as views of `content`."""
-    header = np.frombuffer(content, np.int64, 1 + 2 * int(np.frombuffer(content, np.int64, 1)[0]))
-    arrays, offset = [], header.nbytes
-    for size, code in header[1:].reshape(-1, 2).tolist():
-        arrays.append(np.frombuffer(content, chr(code), size, offset))
-        offset += arrays[-1].nbytes + -arrays[-1].nbytes % 8
-    return arrays
+    batch = pa.ipc.open_stream(content).read_next_batch()
+    return [
+        arrow.view(each.values, dtype) for each, dtype in zip(batch.columns, batch.schema.names, strict=True)
+    ]
 
 
 class Engine(Protocol):

@@ -9,24 +9,19 @@ from numpy.typing import NDArray
 from treerules.large.engine import Block, SparseArray
 from treerules.learn.tree.lists import LIGHT_SHARE
 from treerules.model.schema import Floats, Ints
+from treerules.model.tree import TreeArrays
 from treerules.parallel import kernel
 
 
 class Router(NamedTuple):
-    """The tree so far, by node. See `Tree`, but here a `cut` is the first bin of branch 1.
+    """The tree so far, by node. Here a threshold is the first bin of branch 1.
 
     Attributes:
         share: The node's share of those rows of its parent that are spread.
         slot: An open node's place in this pass; -1 for any other.
     """
 
-    column: Ints
-    cut: Ints
-    missing: Ints
-    route_start: Ints
-    routes: Ints
-    first_child: Ints
-    n_children: Ints
+    tree: TreeArrays
     share: Floats
     slot: Ints
 

@@ -13,9 +13,11 @@ from treerules.large.histograms import HistogramLayout, Router, count_cells
 from treerules.learn.tree.lists import KEY_SHIFT, MISSING_KEY, Lists, Words, label_array
 from treerules.learn.tree.splitter import Splits
 from treerules.model.schema import Flags, Floats, Ints
+from treerules.model.tree import TreeArrays
 
 # One pass fills at most this many cells. A level with more takes several, and gives the same tree.
 MAX_CELLS = 4_000_000
+_NONE = np.zeros(0, np.int64)
 
 
 class CountedRows:
@@ -26,7 +28,7 @@ class CountedRows:
     ) -> None:
         self.whole = binning.whole
         self._engine, self._binning, self._layout, self._weigh = engine, binning, layout, weigh
-        self._router = _with_leaves(Router._make([np.zeros(0, np.int64)] * len(Router._fields)), np.ones(1))
+        self._router = _with_leaves(Router(TreeArrays._make([_NONE] * 7), np.zeros(0), _NONE), np.ones(1))
         self._open = np.zeros(1, np.int64)
         self._root: Lists | None = None
         self._level = 1
@@ -41,14 +43,18 @@ class CountedRows:
             yield self._counted(self._open[start : start + step])
 
     def descend(self, splits: Splits, opened: Flags) -> None:
-        n_nodes, n_routes, nodes = len(self._router.column), len(self._router.routes), self._open
+        n_nodes, n_routes, nodes = len(self._router.tree.column), len(self._router.tree.routes), self._open
         router = _with_leaves(self._router, splits.shares)
-        router.column[nodes], router.missing[nodes] = splits.column, splits.missing
-        router.first_child[nodes], router.n_children[nodes] = n_nodes + splits.first_child, splits.n_children
-        router.cut[nodes] = splits.above >> KEY_SHIFT
+        router.tree.column[nodes], router.tree.missing[nodes] = splits.column, splits.missing
+        router.tree.first_child[nodes], router.tree.n_children[nodes] = (
+            n_nodes + splits.first_child,
+            splits.n_children,
+        )
+        router.tree.threshold[nodes] = splits.above >> KEY_SHIFT
         route_start = n_routes + splits.n_routes.cumsum() - splits.n_routes
-        router.route_start[nodes] = np.where(splits.n_routes > 0, route_start, -1)
-        self._router = router._replace(routes=np.append(router.routes, splits.routes))
+        router.tree.route_start[nodes] = np.where(splits.n_routes > 0, route_start, -1)
+        routes = np.append(router.tree.routes, splits.routes)
+        self._router = router._replace(tree=router.tree._replace(routes=routes))
         self._open, self._level = n_nodes + np.flatnonzero(opened), self._level + 1
 
     def gap(self, columns: Ints, below: Words, above: Words) -> tuple[Floats, Floats]:
@@ -62,7 +68,7 @@ class CountedRows:
 
     def _counted(self, nodes: Ints) -> Lists:
         progress(f"Counting level {self._level}: {len(self._open):,} open nodes")
-        slot = np.full(len(self._router.column), -1)
+        slot = np.full(len(self._router.tree.column), -1)
         slot[nodes] = np.arange(len(nodes))
         count = partial(count_cells, self._router._replace(slot=slot), self._layout, self._weigh)
         sums, peaks = self._engine.count_blocks(count)
@@ -117,5 +123,7 @@ class CountedRows:
 
 
 def _with_leaves(router: Router, shares: Floats) -> Router:
-    fields = {name: np.append(values, np.full(len(shares), -1)) for name, values in router._asdict().items()}
-    return Router(**fields)._replace(routes=router.routes, share=np.append(router.share, shares))
+    *arrays, slot = (np.append(values, np.full(len(shares), -1)) for values in (*router.tree, router.slot))
+    return Router(
+        TreeArrays._make(arrays)._replace(routes=router.tree.routes), np.append(router.share, shares), slot
+    )

@@ -83,7 +83,7 @@ def predict(model: RuleModel, frame: DataFrame, *, probabilities: bool = False) 
             return frame.sparkSession.sql(to_sql(model, "spark", view, probabilities=probabilities))
         finally:
             # Dropping a view also evicts its frame from the cache, so it is first pointed elsewhere.
-            if hasattr(frame.sparkSession, "_jsparkSession"):
+            if not _is_remote(frame):
                 frame.sparkSession.range(0).createOrReplaceTempView(view)
                 frame.sparkSession.catalog.dropTempView(view)
 
@@ -108,9 +108,14 @@ def spark_errors() -> Iterator[None]:
         raise TreerulesError(f"A Spark job failed: {cause} Spark's log has the details.") from error
 
 
+def _is_remote(frame: DataFrame) -> bool:
+    """Whether the frame is one of Spark Connect."""
+    return ".connect." in type(frame).__module__
+
+
 def _mapped(frame: DataFrame, function: Callable[[Batches], Batches]) -> DataFrame:
-    context = getattr(frame, "_sc", None)
-    if context is None or not context.master.startswith("local") or "PYSPARK_PYTHON" in os.environ:
+    context = None if _is_remote(frame) else frame.sparkSession.sparkContext
+    if context is None or not str(context.master).startswith("local") or "PYSPARK_PYTHON" in os.environ:
         return frame.mapInArrow(function, "content binary")
     # Local workers default to the first Python on the path, which need not be the one that has treerules.
     usual, context.pythonExec = context.pythonExec, sys.executable

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from pyspark.sql import Column as Expression
@@ -19,9 +18,9 @@ from treerules.data.inference.identifiers import (
     text_identifier,
 )
 from treerules.data.inference.missing import DeclaredCodes, looks_like_code, refuse_code_in_target
-from treerules.data.inference.planning import Roles
+from treerules.data.inference.planning import checked_roles
 from treerules.data.inference.target import MAX_CLASSES
-from treerules.data.options import ReadOptions, listed
+from treerules.data.options import ReadOptions, Roles, listed
 from treerules.data.origin import Origin
 from treerules.data.training import read_training
 from treerules.errors import TreerulesError
@@ -52,10 +51,10 @@ class SparkTable:
     n_partitions: int
 
 
-def describe(frame: DataFrame, *, options: ReadOptions, **given: Any) -> SparkTable:
-    """The frame's schema and training rows. See `Roles` for the other arguments."""
+def describe(frame: DataFrame, roles: Roles, options: ReadOptions) -> SparkTable:
+    """The frame's schema and training rows."""
     origin = Origin("the Spark frame", frame.columns)
-    roles = Roles(**given).checked(origin)
+    roles = checked_roles(roles, origin)
     target, weight, as_categories = roles.target, roles.weight, listed(roles.categorical)
     wanted = [*listed(roles.keep), *as_categories]
     unused = {*listed(roles.ignore), *({roles.group} - {*wanted})}
@@ -206,6 +205,4 @@ def _target(frame: DataFrame, column: Column, value: Expression, task: str | Non
     other = column.name + "_"
     table = {column.name: counts["value"], other: counts["count"], other + "_": counts["count"]}
     options = ReadOptions(missing={column.name: list(column.missing_codes)}, spellings="keep")
-    return read_training(
-        table, target=column.name, weight=other, task=task, keep=column.name, options=options
-    ).target
+    return read_training(table, Roles(column.name, weight=other, task=task, keep=column.name), options).target

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from importlib import import_module
 
 from treerules.feedback import collecting_notes, progress
 from treerules.learn.settings import Settings
-from treerules.learn.source import LARGE, MemorySource
-from treerules.learn.trees import TreeLearner
+from treerules.learn.source import LARGE
 from treerules.learn.validation.folds import Observations
 from treerules.model.core import RuleModel
 from treerules.model.table import Dataset
@@ -22,11 +22,10 @@ def fit(data: Dataset, settings: Settings, validation: Dataset | None = None) ->
 
 
 def fit_observations(rows: Observations, settings: Settings, validation: Dataset | None) -> RuleModel:
-    if settings.algorithm == "rules":
-        from treerules.learn.rules.learner import fit_rule_list
-
-        return fit_rule_list(rows, settings)
-    return TreeLearner(MemorySource(rows, settings, validation), settings).fit()
+    """The same, for rows that were already examined. Each learner is imported only when it is used."""
+    learner = import_module(f"treerules.learn.{settings.method.learner}")
+    model: RuleModel = learner.learn(rows, settings, validation)
+    return model
 
 
 def refits(

@@ -81,7 +81,7 @@ def _mean_impurity(stats: Floats, objective: Objective, criterion: str) -> float
 
 
 def _stump(data: Dataset, objective: Objective, algorithm: str) -> Tree:
-    settings = Settings(algorithm, prune="none", max_depth=1)
+    settings = Settings(algorithm=algorithm, prune="none", max_depth=1)
     criterion = objective.criterion if objective.is_regression else settings.method.criterion
     aim = replace(objective, criterion=criterion, direction=objective.direction[:1])
     grower = Grower(data.schema, aim, settings, data.total_weight)

@@ -1,94 +1,158 @@
-"""The options of training, and what each algorithm makes of them."""
+"""The options of learning, in groups, and what each algorithm makes of them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from numbers import Integral, Real
 from typing import Any
 
-from treerules.errors import TreerulesError, suggestion
+from treerules.declarations import amount, declare, given, one_of, share, validate, whole
+from treerules.errors import TreerulesError
 from treerules.feedback import option
+
+CRITERIA = ("gini", "entropy", "squared_error")
+PRUNERS = ("none", "cost-complexity", "pessimistic", "reduced-error", "mdl")
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class CommonOptions:
+    """For every learner."""
+
+    min_samples_leaf: float | None = declare(
+        "The fewest rows in a rule; below 1, a share of the table. By default validation chooses.",
+        "N",
+        amount,
+    )
+    random_state: int | None = declare(
+        "The seed of folds, holdouts and searches; 0 by default.", "N", whole(0)
+    )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ClassOptions:
+    """For every learner, where the target has classes."""
+
+    class_weight: str | Mapping[Any, float] | None = declare(
+        "What each class weighs, or balanced for all to weigh alike.", "balanced|CLASS=X"
+    )
+    costs: Mapping[Any, Any] | Sequence[Sequence[float]] | None = declare(
+        "The cost of a mistake, by its actual and its predicted class. Others cost 1.", "ACTUAL:PREDICTED=X"
+    )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class TreeOptions:
+    """For trees."""
+
+    criterion: str | None = declare(
+        "gini, entropy or squared_error, in place of the algorithm's own.", "NAME", one_of(*CRITERIA)
+    )
+    prune: str | None = declare(
+        "none, cost-complexity, pessimistic, reduced-error or mdl. Each algorithm has its own default.",
+        "NAME",
+        one_of(*PRUNERS),
+    )
+    max_depth: int | None = declare("The most tests on a path.", "N", whole(0))
+    max_leaf_nodes: int | None = declare(
+        "The most leaves. The splits that gain most are made first.", "N", whole(1)
+    )
+    min_samples_split: float | None = declare(
+        "The fewest rows that may be split; below 1, a share of the table.", "N", amount
+    )
+    min_gain: float | None = declare("The least gain of a split, measured at its node.", "X", amount)
+    min_impurity_decrease: float | None = declare(
+        "The least gain times the node's share of the rows, as in scikit-learn.", "X", amount
+    )
+    early_stopping: bool = declare(
+        "Split only if that split alone does better on held-out rows.", default=False
+    )
+    ccp_alpha: float | None = declare("Prune at this alpha, instead of validating one.", "X", amount)
+    n_folds: int | None = declare("The folds that choose alpha; 10 by default.", "N", whole(2))
+    validation_fraction: float | None = declare(
+        "The share of rows to split off and prune on: 0.3, and 0.2 from 100,000 rows.", "SHARE", share()
+    )
+    monotonic_cst: Mapping[str, int] | Sequence[int] | None = declare(
+        "By column, 1 or -1 if the prediction, or the second class's rate, must rise or fall with it.",
+        "COLUMN=1|-1",
+    )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class TreeClassOptions:
+    """For trees, where the target has classes."""
+
+    chi_square: float | None = declare(
+        "Split only if class and branch are dependent at this level, such as 0.01.", "LEVEL", share()
+    )
+    confidence: float | None = declare(
+        "For pessimistic pruning; 0.25 by default. Lower prunes more.", "X", share(0.5)
+    )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ListOptions:
+    """For rule lists."""
+
+    condition_cost: float | None = declare(
+        "Rule lists: above 1 gives a shorter one, below 1 a longer.", "X", amount
+    )
+    max_rules: int | None = declare("Rule lists: the most rules, counting ELSE.", "N", whole(1))
+    max_conditions: int | None = declare("Rule lists: the most conditions in all.", "N", whole(0))
+    curve: bool = declare(
+        "Also find the validated score at each size. Pruned trees always do.", default=False
+    )
 
 
 @dataclass(frozen=True)
 class Algorithm:
-    """The settings of the one grower that make a textbook algorithm.
+    """One choice of the option `algorithm`.
 
     Attributes:
+        learner: The module of `treerules.learn` whose `learn` makes the model.
+        options: The groups of options that it takes, beside those of every learner.
+        criterion, prune: Its defaults for the grower.
         multiway: One branch for each category, instead of two subsets.
         c45: Choose by gain ratio, charge for thresholds, and spread missing values over the branches.
     """
 
     title: str
-    criterion: str
-    prune: str
+    learner: str = "trees"
+    options: tuple[type, ...] = (TreeOptions, TreeClassOptions)
+    criterion: str = "gini"
+    prune: str = "none"
     multiway: bool = False
     c45: bool = False
     does_regression: bool = False
 
+    @property
+    def is_tree(self) -> bool:
+        return self.learner == "trees"
+
+    def takes(self, name: str) -> bool:
+        """Whether the option applies."""
+        groups = (CommonOptions, ClassOptions, *self.options)
+        return name in ("algorithm", "curve") or any(
+            each.name == name for group in groups for each in fields(group)
+        )
+
 
 ALGORITHMS = {
-    "cart": Algorithm("CART", "gini", "cost-complexity", does_regression=True),
-    "c45": Algorithm("C4.5", "entropy", "pessimistic", multiway=True, c45=True),
-    "id3": Algorithm("ID3", "entropy", "none", multiway=True),
-    "sliq": Algorithm("SLIQ", "gini", "mdl"),
-    "rules": Algorithm("Rule list", "gini", "none", does_regression=True),
+    "cart": Algorithm("CART", prune="cost-complexity", does_regression=True),
+    "c45": Algorithm("C4.5", criterion="entropy", prune="pessimistic", multiway=True, c45=True),
+    "id3": Algorithm("ID3", criterion="entropy", multiway=True),
+    "sliq": Algorithm("SLIQ", prune="mdl"),
+    "rules": Algorithm("Rule list", "rules.learner", (ListOptions,), does_regression=True),
 }
-PRUNERS = ("none", "cost-complexity", "pessimistic", "reduced-error", "mdl")
-CRITERIA = ("gini", "entropy", "squared_error")
-
-_LIST_OPTIONS = ("condition_cost", "max_rules", "max_conditions", "curve")
-_SHARED_OPTIONS = ("algorithm", "class_weight", "costs", "min_samples_leaf", "random_state")
-_LEAST_WHOLE = {
-    "max_depth": 0,
-    "max_leaf_nodes": 1,
-    "n_folds": 2,
-    "random_state": 0,
-    "max_rules": 1,
-    "max_conditions": 0,
-}
-_AMOUNTS = (
-    "min_samples_split",
-    "min_samples_leaf",
-    "min_gain",
-    "min_impurity_decrease",
-    "ccp_alpha",
-    "condition_cost",
-)
-_SHARES = {"chi_square": 1.0, "validation_fraction": 1.0, "confidence": 0.5}
 
 
-@dataclass(frozen=True)
-class Settings:
-    """How to learn. None means the algorithm's own default; docs/algorithms.md describes each option."""
+@dataclass(kw_only=True, eq=False, repr=False)
+class Settings(ListOptions, ClassOptions, TreeClassOptions, CommonOptions, TreeOptions):
+    """How to learn: every option, checked. None means the algorithm's own default."""
 
-    algorithm: str = "cart"
-    criterion: str | None = None
-    prune: str | None = None
-    max_depth: int | None = None
-    max_leaf_nodes: int | None = None
-    min_samples_split: float | None = None
-    min_samples_leaf: float | None = None
-    min_gain: float | None = None
-    min_impurity_decrease: float | None = None
-    chi_square: float | None = None
-    early_stopping: bool = False
-    ccp_alpha: float | None = None
-    n_folds: int | None = None
-    validation_fraction: float | None = None
-    confidence: float | None = None
-    class_weight: str | Mapping[Any, float] | None = None
-    costs: Mapping[Any, Any] | Sequence[Sequence[float]] | None = None
-    monotonic_cst: Mapping[str, int] | Sequence[int] | None = None
-    condition_cost: float | None = None
-    max_rules: int | None = None
-    max_conditions: int | None = None
-    curve: bool = False
-    random_state: int | None = None
+    algorithm: str = declare(
+        "cart (the default), c45, id3, sliq or rules.", "NAME", one_of(*ALGORITHMS), default="cart"
+    )
 
     def __post_init__(self) -> None:
-        for name, choices in (("algorithm", ALGORITHMS), ("prune", PRUNERS), ("criterion", CRITERIA)):
-            self._settle_choice(name, list(choices))
-        self._check_numbers()
+        validate(self)
         self._check_agreement()
 
     @property
@@ -102,13 +166,13 @@ class Settings:
     @property
     def shrinks(self) -> bool:
         """Whether the rates of small categories are shrunk, so that no subset memorises rows."""
-        return (self.pruner != "none" or self.algorithm == "rules") and not self.method.multiway
+        return (self.pruner != "none" or not self.method.is_tree) and not self.method.multiway
 
     @property
     def weighs_evidence(self) -> bool:
         """Whether the model depends on how many observations there are, and not only on their proportions."""
         stops = self.chi_square is not None or self.early_stopping
-        return stops or self.pruner != "none" or self.method.c45 or self.algorithm == "rules"
+        return stops or self.pruner != "none" or self.method.c45 or not self.method.is_tree
 
     @property
     def spreads(self) -> bool:
@@ -127,18 +191,16 @@ class Settings:
     def seed(self) -> int:
         return int(self.random_state or 0)
 
-    def given(self) -> dict[str, Any]:
-        """The options that differ from their defaults."""
-        values = {field.name: (getattr(self, field.name), field.default) for field in fields(self)}
-        return {name: value for name, (value, default) in values.items() if not _same(value, default)}
-
     def check_regression(self) -> None:
         """Refuse what only makes sense for classes."""
         clashes = {
             "algorithm": not self.method.does_regression,
             "prune": self.pruner in ("pessimistic", "mdl"),
             "criterion": self.criterion in ("gini", "entropy"),
-            **{name: getattr(self, name) is not None for name in ("class_weight", "costs", "chi_square")},
+            **{
+                each.name: each.name in given(self)
+                for each in fields(ClassOptions) + fields(TreeClassOptions)
+            },
         }
         for name in (name for name, clash in clashes.items() if clash):
             value = getattr(self, name)
@@ -147,40 +209,14 @@ class Settings:
                 f"a number to estimate. Leave it out, or use {option('task', 'classification')}."
             )
 
-    def _settle_choice(self, name: str, choices: list[str]) -> None:
-        value = getattr(self, name)
-        if value is None and name != "algorithm":
-            return
-        for choice in choices:
-            if _letters(choice) == _letters(str(value)):
-                object.__setattr__(self, name, choice)
-                return
-        raise TreerulesError(f"{option(name, value)} is not known. {suggestion(str(value), choices)}")
-
-    def _check_numbers(self) -> None:
-        for name, value in self.given().items():
-            is_number = isinstance(value, Real) and not isinstance(value, bool)
-            if name in _LEAST_WHOLE:
-                valid = is_number and isinstance(value, Integral) and int(value) >= _LEAST_WHOLE[name]
-                wanted = f"a whole number of at least {_LEAST_WHOLE[name]}"
-            elif name in _AMOUNTS:
-                valid, wanted = is_number and 0 <= value < float("inf"), "a number of at least 0"
-            elif name in _SHARES:
-                valid, wanted = is_number and 0 < value < _SHARES[name], f"between 0 and {_SHARES[name]:g}"
-            else:
-                continue
-            if not valid:
-                raise TreerulesError(f"{option(name)} must be {wanted}, not {value!r}.")
-
     def _check_agreement(self) -> None:
-        given = self.given()
-        for name in given:
-            if name not in _SHARED_OPTIONS and (name in _LIST_OPTIONS) != (self.algorithm == "rules"):
-                needed = "rules" if name in _LIST_OPTIONS else "cart"
-                raise TreerulesError(
-                    f"{option(name)} does not apply to {option('algorithm', self.algorithm)}. "
-                    f"Leave it out, or use {option('algorithm', needed)}."
-                )
+        names = given(self).keys()
+        for name in (name for name in names if not self.method.takes(name)):
+            needed = next(key for key, other in ALGORITHMS.items() if other.takes(name))
+            raise TreerulesError(
+                f"{option(name)} does not apply to {option('algorithm', self.algorithm)}. "
+                f"Leave it out, or use {option('algorithm', needed)}."
+            )
         needs = {
             "ccp_alpha": (
                 self.pruner == "cost-complexity" or not self.ccp_alpha,
@@ -198,13 +234,5 @@ class Settings:
             ),
         }
         for name, (met, need) in needs.items():
-            if name in given and not met:
+            if name in names and not met:
                 raise TreerulesError(f"{option(name)} only works with {need}. Leave out one or the other.")
-
-
-def _letters(text: str) -> str:
-    return "".join(filter(str.isalnum, text)).lower()
-
-
-def _same(value: object, default: object) -> bool:
-    return value is default or (isinstance(value, str) and value == default)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from treerules.declarations import given
 from treerules.feedback import note, option
 from treerules.learn.objective import MEAN, SQUARES, WEIGHT, Objective
 from treerules.learn.prune.cost_complexity import Nesting, PruningPath
@@ -19,16 +20,17 @@ from treerules.learn.prune.outliers import UNBOUNDED, Bounds, middle_range, prun
 from treerules.learn.prune.pessimistic import prune_pessimistic
 from treerules.learn.prune.selection import Trial, choose_leaf_size, choose_subtree
 from treerules.learn.settings import Settings
-from treerules.learn.source import ENOUGH_HELD_OUT, LARGE, CountNodes, Part, Source
+from treerules.learn.source import ENOUGH_HELD_OUT, LARGE, CountNodes, MemorySource, Part, Source
 from treerules.learn.tree.criteria import SLACK
 from treerules.learn.tree.grower import Grower
 from treerules.learn.tree.reshaping import improvement, monotone, without_thin_branches
 from treerules.learn.tree.rows import Rows
 from treerules.learn.tree.stand_ins import routed_by_stand_ins, with_stand_ins
+from treerules.learn.validation.folds import Observations
 from treerules.model.core import RuleModel
 from treerules.model.record import CurvePoint, Training
 from treerules.model.schema import Floats, Schema
-from treerules.model.table import sums_by
+from treerules.model.table import Dataset, sums_by
 from treerules.model.thresholds import rounded
 from treerules.model.tree import Tree
 
@@ -41,6 +43,11 @@ _NEGLIGIBLE = 2e-4
 _PILOT_FOLDS = 3
 # With less weight than this, a fold holds too few rows to tell a tree from a guess.
 _TOO_FEW = 30
+
+
+def learn(rows: Observations, settings: Settings, validation: Dataset | None) -> RuleModel:
+    """Learn a tree from rows in memory, and prune it on `validation` if there is any."""
+    return TreeLearner(MemorySource(rows, settings, validation), settings).fit()
 
 
 class TreeLearner:
@@ -63,7 +70,7 @@ class TreeLearner:
             objective = replace(objective, criterion="entropy")
         self._source, self._settings, self._objective = source, settings, objective
         self._weight = weight
-        self._min_leaf = source.scale.least_weight(settings.min_samples_leaf, weight)
+        self._min_leaf = self._given_leaf = source.scale.least_weight(settings.min_samples_leaf, weight)
         prefers_holdout = source.prefers_holdout or settings.validation_fraction is not None
         prefers_holdout |= self._weight >= LARGE and settings.n_folds is None
         self._holds_out = settings.needs_holdout or (settings.chooses_alpha and prefers_holdout)
@@ -103,7 +110,7 @@ class TreeLearner:
         """A tree grown and pruned on targets held within `bounds`, with the true counts, and its schema."""
         settings, is_capped = self._settings, self.bounds != UNBOUNDED
         source = self._source.capped(self.bounds) if is_capped else self._source
-        self._min_leaf = source.scale.least_weight(settings.min_samples_leaf, self._weight)
+        self._min_leaf = self._given_leaf
         part = (
             source.holdout(holdout_share(settings, self._weight)) if self._holds_out else source.everything()
         )
@@ -129,8 +136,8 @@ class TreeLearner:
     def _grower(self, min_leaf: float) -> Grower:
         settings, source = self._settings, self._source
         # scikit-learn's default of 2 sets no limit, whatever the weights.
-        given = None if settings.min_samples_split == 2 else settings.min_samples_split
-        min_split = source.scale.least_weight(given, self._weight)
+        least = None if settings.min_samples_split == 2 else settings.min_samples_split
+        min_split = source.scale.least_weight(least, self._weight)
         return Grower(source.schema, self._objective, settings, self._weight, min_leaf, min_split)
 
     def _grown(self, part: Part, min_alpha: float) -> Tree:
@@ -229,7 +236,7 @@ class TreeLearner:
 
 def _is_default(settings: Settings) -> bool:
     """Whether alpha is to be validated, and the user said nothing about how."""
-    return settings.chooses_alpha and settings.given().keys().isdisjoint(
+    return settings.chooses_alpha and given(settings).keys().isdisjoint(
         {"prune", "n_folds", "validation_fraction"}
     )
 

@@ -1,7 +1,8 @@
 """The shape of the JSON model file: one class for each kind of object. A field at its default is left out."""
 
-from dataclasses import dataclass, field
 from typing import Literal
+
+from msgspec import Struct, field
 
 from treerules.model.record import Training
 from treerules.model.schema import Column, Label, Outcome
@@ -12,8 +13,11 @@ Bound = float | str
 NOT_FINITE = {"inf": "Infinity", "-inf": "-Infinity", "nan": "NaN"}
 
 
-@dataclass(frozen=True, slots=True)
-class StoredNode:
+class _Stored(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    pass
+
+
+class StoredNode(_Stored, frozen=True):
     """A leaf, or a test of one column. `missing` and `route` give positions in `children`."""
 
     id: int
@@ -26,8 +30,7 @@ class StoredNode:
     children: tuple[int, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class StoredCondition:
+class StoredCondition(_Stored, frozen=True):
     """Bounds on an ordered column, or one list of categories. With `one_of` empty, no value passes."""
 
     column: str
@@ -40,8 +43,7 @@ class StoredCondition:
     none_of: tuple[Label, ...] | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class StoredRule:
+class StoredRule(_Stored, frozen=True):
     number: int
     alternatives: tuple[tuple[StoredCondition, ...], ...]
     outcome: Outcome
@@ -49,8 +51,7 @@ class StoredRule:
     note: str = ""
 
 
-@dataclass(frozen=True, kw_only=True)
-class StoredModel:
+class StoredModel(_Stored, frozen=True, kw_only=True):
     format: Literal["treerules"]
     version: int
     fingerprint: str

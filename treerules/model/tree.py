@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -24,6 +24,18 @@ class Node:
     threshold: float = math.nan
     missing: int = 0
     route: Sequence[int] = ()
+
+
+class TreeArrays(NamedTuple):
+    """The arrays of a `Tree` that route a row, in a form that kernels take."""
+
+    column: Ints
+    threshold: Floats
+    missing: Ints
+    route_start: Ints
+    routes: Ints
+    first_child: Ints
+    n_children: Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +96,10 @@ class Tree:
     @cached_property
     def first_child(self) -> Ints:
         return np.cumsum(self.n_children, dtype=np.int64) - self.n_children + 1
+
+    @property
+    def arrays(self) -> TreeArrays:
+        return TreeArrays._make(getattr(self, name) for name in TreeArrays._fields)
 
     @cached_property
     def parent(self) -> Ints:

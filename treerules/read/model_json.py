@@ -8,6 +8,8 @@ from datetime import date, datetime
 from functools import partial
 from typing import Any
 
+import msgspec
+
 from treerules.errors import TreerulesError
 from treerules.model.conditions import Condition, Interval, Members
 from treerules.model.core import RuleModel
@@ -17,7 +19,7 @@ from treerules.model.rule import Rule
 from treerules.model.schema import Column, Kind, Outcome, Schema
 from treerules.model.stored import Bound, StoredCondition, StoredModel, StoredNode, StoredRule
 from treerules.model.tree import Node, Tree
-from treerules.read.shapes import Misshapen, at, builder, each, require
+from treerules.read.faults import Misshapen, at, each, require
 
 _LABEL_TYPES = {Kind.TEXT: str, Kind.INTEGER: int, Kind.BOOLEAN: bool}
 _REMEDY = (
@@ -28,8 +30,9 @@ _REMEDY = (
 def from_json(content: str | bytes, source: str = "the model") -> RuleModel:
     """The model that `content` holds. Errors call it `source`."""
     try:
-        document = json.loads(content)
-    except (ValueError, RecursionError) as error:
+        text = content if isinstance(content, str) else content.decode(json.detect_encoding(content))
+        document = msgspec.json.decode(text)
+    except (ValueError, RecursionError, msgspec.DecodeError) as error:
         problem = "it is nested too deeply" if isinstance(error, RecursionError) else error
         raise TreerulesError(f"{source} is not JSON, or is cut short ({problem}). {_REMEDY}") from None
     if not isinstance(document, dict) or document.get("format") != "treerules":
@@ -40,7 +43,10 @@ def from_json(content: str | bytes, source: str = "the model") -> RuleModel:
             f"treerules reads up to {FORMAT_VERSION}. Upgrade treerules to read a newer file."
         )
     try:
-        return _model(builder(StoredModel)(document))
+        # Only a lax conversion reads the texts that stand for numbers which are not finite.
+        return _model(msgspec.convert(document, StoredModel, strict=False))
+    except (msgspec.ValidationError, OverflowError) as error:
+        raise TreerulesError(f"{source} is damaged: {str(error)[:200]}. {_REMEDY}") from None
     except Misshapen as fault:
         raise TreerulesError(
             f"{source} is damaged: {fault.path.lstrip('.') or 'it'} {fault.problem}. {_REMEDY}"
@@ -70,6 +76,7 @@ def _labels(column: Column, labels: Sequence[object]) -> None:
         all(type(label) is wanted and label != "" for label in labels),
         f"has a value that is not {column.kind}",
     )
+    require(all(-(2**63) <= label < 2**63 for label in labels if isinstance(label, int)), "is too large")
 
 
 def _column(column: Column) -> Column:

@@ -10,7 +10,6 @@ from treerules.model.core import RuleModel
 from treerules.model.limits import MAX_TEXT_BYTES, too_large
 from treerules.model.notation import FORMAT_VERSION, READABLE_VERSIONS, REMARK, Spelling
 from treerules.model.schema import Schema
-from treerules.read.collector import without_collection
 from treerules.read.language.assembly import assemble, joined
 from treerules.read.language.header import Header
 from treerules.read.language.lowering import Lowering
@@ -21,7 +20,6 @@ _VERSION = re.compile(r"^[^\S\n]*+format[^\S\n]++([0-9][0-9.]*)", re.IGNORECASE 
 _BLANK_LINE = re.compile(r"\n[^\S\n]*+\n")
 
 
-@without_collection()
 def parse_rules(text: str, source: str = "rules") -> RuleModel:
     """The model that `text` spells. Errors call the text `source`."""
     if len(text) > MAX_TEXT_BYTES:

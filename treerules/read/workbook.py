@@ -9,7 +9,6 @@ from treerules.model.core import RuleModel
 from treerules.model.notation import COUNTS, HEADER_SHEET, HEADINGS, NOTES, RULE, RULES_SHEET, name_text
 from treerules.model.schema import Column
 from treerules.read.cells import cell_text, condition_cell, outcome_cell
-from treerules.read.collector import without_collection
 from treerules.read.language.assembly import assemble, joined
 from treerules.read.language.header import Header, unknown_column
 from treerules.read.language.literals import name_of, value_of
@@ -22,7 +21,6 @@ from treerules.read.workbook_doubts import find_doubts
 _OUTCOME = "outcome"
 
 
-@without_collection()
 def from_workbook(content: bytes, source: str = "the workbook") -> RuleModel:
     """The model that the bytes of an `.xlsx` file hold. Errors call it `source`."""
     rules, columns, *others = read_sheets(content, source)

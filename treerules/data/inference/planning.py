@@ -28,49 +28,33 @@ from treerules.data.inference.missing import (
     refuse_code_in_target,
 )
 from treerules.data.inference.statistics import ColumnStatistics
-from treerules.data.inference.target import TASKS, KeptRows, TargetStatistics
-from treerules.data.options import ReadOptions, listed
+from treerules.data.inference.target import KeptRows, TargetStatistics
+from treerules.data.options import ReadOptions, Roles, listed
 from treerules.data.origin import Origin
 from treerules.errors import TreerulesError
 from treerules.feedback import note, option
 from treerules.model.schema import Column, Flags, Floats, Kind, Schema
 from treerules.model.table import Dataset, Table
 
-Names = str | Sequence[str | int] | None
 
-
-@dataclass(frozen=True)
-class Roles:
-    """What the user said of the columns. The fields are named as the options are."""
-
-    target: str
-    weight: str | None = None
-    group: str | None = None
-    task: str | None = None
-    ignore: Names = ()
-    categorical: Names = ()
-    keep: Names = ()
-
-    def checked(self, origin: Origin) -> "Roles":
-        """The same, with each column named as the table names it."""
-        if self.task not in (None, *TASKS):
-            raise TreerulesError(f'{option("task")} is "classification" or "regression", not "{self.task}".')
-        given = {
-            role: origin.own_names(getattr(self, role))
-            for role in ("target", "weight", "group", "ignore", "categorical", "keep")
-        }
-        for role in ("target", "weight", "group"):
-            if len(given[role]) > 1 or (role == "target" and not given[role]):
-                raise TreerulesError(f"{option(role)} names one column.")
-        allowed = [["categorical", "keep"], ["target", "keep"], ["group", "ignore"], ["group", "keep"]]
-        allowed += [*[["target", "categorical"]] * (self.task != "regression")]
-        for name in sorted({name for names in given.values() for name in names}):
-            roles = [role for role, names in given.items() if name in names]
-            if len(roles) > 1 and roles not in allowed:
-                flags = " and ".join(map(option, roles))
-                raise TreerulesError(f'Column "{name}" is given for {flags}. Take it out of one.')
-        weight, group = (next(iter(given.pop(role)), None) for role in ("weight", "group"))
-        return Roles(given.pop("target")[0], weight, group, self.task, **given)
+def checked_roles(given_roles: Roles, origin: Origin) -> Roles:
+    """The roles, with each column named as the table names it."""
+    given = {
+        role: origin.own_names(getattr(given_roles, role))
+        for role in ("target", "weight", "group", "ignore", "categorical", "keep")
+    }
+    for role in ("target", "weight", "group"):
+        if len(given[role]) > 1 or (role == "target" and not given[role]):
+            raise TreerulesError(f"{option(role)} names one column.")
+    allowed = [["categorical", "keep"], ["target", "keep"], ["group", "ignore"], ["group", "keep"]]
+    allowed += [*[["target", "categorical"]] * (given_roles.task != "regression")]
+    for name in sorted({name for names in given.values() for name in names}):
+        roles = [role for role, names in given.items() if name in names]
+        if len(roles) > 1 and roles not in allowed:
+            flags = " and ".join(map(option, roles))
+            raise TreerulesError(f'Column "{name}" is given for {flags}. Take it out of one.')
+    weight, group = (next(iter(given.pop(role)), None) for role in ("weight", "group"))
+    return Roles(given.pop("target")[0], weight=weight, group=group, task=given_roles.task, **given)
 
 
 @dataclass(frozen=True)
@@ -125,7 +109,7 @@ class Planner:
         self._statistics: dict[str, ColumnStatistics] = {}
 
     def plan(self, roles: Roles) -> tuple[Plan, KeptRows]:
-        roles = roles.checked(self._origin)
+        roles = checked_roles(roles, self._origin)
         beside = [roles.target, *listed(roles.weight)]
         wanted = [*listed(roles.keep), *listed(roles.categorical)]
         unused = {*beside, *listed(roles.ignore), *({roles.group} - {*wanted})}

@@ -6,13 +6,12 @@ from treerules.data.cells import Cells
 from treerules.data.convert import Converter
 from treerules.data.inference.missing import outline
 from treerules.data.inference.statistics import ColumnStatistics
-from treerules.data.options import ReadOptions
+from treerules.data.options import TASKS, ReadOptions
 from treerules.errors import TreerulesError
 from treerules.feedback import note, option
 from treerules.figures_text import plural
 from treerules.model.schema import Column, Flags, Floats, Kind
 
-TASKS = ("classification", "regression")
 MAX_CLASSES = 10_000
 # A whole-number target with more different values than this is an amount, not a set of labels.
 _MANY_VALUES = 20

@@ -12,7 +12,7 @@ from treerules.learn.tree.lists import LIGHT_SHARE, label_array
 from treerules.learn.tree.reshaping import cheapest, rebuilt
 from treerules.model.schema import Floats, Ints
 from treerules.model.table import Dataset
-from treerules.model.tree import Tree
+from treerules.model.tree import Tree, TreeArrays
 from treerules.parallel import inlined, kernel, leaf_kernel
 
 # The simpler tree wins when its estimated errors are no more than this above the other's.
@@ -22,16 +22,10 @@ _MARGIN = 0.1
 Scoring = tuple[Floats, Floats, float, float]
 
 
-class _Tests(NamedTuple):
+class _Walk(NamedTuple):
     """A tree's own arrays, and the rows that walk it. A node's test is that of node `test_of[node]`."""
 
-    column: Ints
-    threshold: Floats
-    missing: Ints
-    route_start: Ints
-    routes: Ints
-    first_child: Ints
-    n_children: Ints
+    tree: TreeArrays
     test_of: Ints
     matrix: Floats
     y: NDArray[np.number]
@@ -68,11 +62,10 @@ def prune_pessimistic(
             np.column_stack([data.table.values[place] for place in used]),
         )
     n_nodes = tree.n_nodes
-    links = (tree.missing, tree.route_start, tree.routes, tree.first_child, tree.n_children)
     test_of = np.where(tree.column >= 0, np.arange(n_nodes), -1)
     weights = np.array(data.row_weights, np.float64)
     y = label_array(data.y, len(objective.class_mass))
-    tests = _Tests(column, tree.threshold, *links, test_of, matrix, y, weights, spread)
+    tests = _Walk(tree.arrays._replace(column=column), test_of, matrix, y, weights, spread)
     counts, trial = np.zeros((2, *tree.counts.shape))
     estimate, portion, shares = np.zeros((3, n_nodes))
     trial_of, nodes, touched = np.full((3, n_nodes), -1)
@@ -119,19 +112,22 @@ def _estimates(counts: Floats, scoring: Scoring) -> Floats:
 
 
 @inlined
-def _child(tests: _Tests, test: int, row: int, share: float) -> int:
+def _child(tests: _Walk, test: int, row: int, share: float) -> int:
     """The child that a piece of a row goes to, or -1 if it is divided among all."""
     at = np.uint64(test)
-    value, first = tests.matrix[np.uint64(row), np.uint64(tests.column[at])], int(tests.first_child[at])
+    value, first = (
+        tests.matrix[np.uint64(row), np.uint64(tests.tree.column[at])],
+        int(tests.tree.first_child[at]),
+    )
     if value != value:
-        return -1 if tests.spread and share >= LIGHT_SHARE else first + int(tests.missing[at])
-    if tests.route_start[at] >= 0:
-        return first + int(tests.routes[tests.route_start[at] + int(value)])
-    return first + int(value > tests.threshold[at])
+        return -1 if tests.spread and share >= LIGHT_SHARE else first + int(tests.tree.missing[at])
+    if tests.tree.route_start[at] >= 0:
+        return first + int(tests.tree.routes[tests.tree.route_start[at] + int(value)])
+    return first + int(value > tests.tree.threshold[at])
 
 
 @kernel
-def _raise_subtrees(tests: _Tests, tallies: _Tallies, scoring: Scoring) -> None:
+def _raise_subtrees(tests: _Walk, tallies: _Tallies, scoring: Scoring) -> None:
     """Prune by changing `test_of`, in which -1 is a leaf.
 
     After its children, each node becomes the best of itself, a leaf, and its largest child given all its
@@ -142,8 +138,8 @@ def _raise_subtrees(tests: _Tests, tallies: _Tallies, scoring: Scoring) -> None:
     frames, n_trials = [(0, 0, n_rows, False)], 0
     while frames:
         node, start, stop, returning = frames.pop()
-        first = tests.first_child[test_of[node]]
-        last = first + tests.n_children[test_of[node]]
+        first = tests.tree.first_child[test_of[node]]
+        last = first + tests.tree.n_children[test_of[node]]
         if not returning:
             n_pieces = _count(tests, tallies, node, start, stop, *pieces)
             estimate[node] = _estimate(tallies.counts, node, scoring)
@@ -188,15 +184,15 @@ def _longer(values: NDArray[Any], extra: int) -> NDArray[Any]:
 
 @leaf_kernel
 def _count(
-    tests: _Tests, tallies: _Tallies, node: int, start: int, stop: int, rows: Ints, shares: Floats, goes: Ints
+    tests: _Walk, tallies: _Tallies, node: int, start: int, stop: int, rows: Ints, shares: Floats, goes: Ints
 ) -> int:
     """Count a node's pieces, and note where each `goes`. Returns how many its children get in all.
 
     Each child's portion is set, and `tallies.nodes` says where on the stack its pieces will begin.
     """
     test, counts, portion, places = tests.test_of[node], tallies.counts, tallies.portion, tallies.nodes
-    first = tests.first_child[test]
-    last = first + tests.n_children[test] * (test >= 0)
+    first = tests.tree.first_child[test]
+    last = first + tests.tree.n_children[test] * (test >= 0)
     for label in range(counts.shape[1]):
         counts[node, label] = 0.0
     for child in range(first, last):
@@ -237,7 +233,7 @@ def _deal(
 
 @leaf_kernel
 def _estimate_raised(
-    tests: _Tests,
+    tests: _Walk,
     tallies: _Tallies,
     scoring: Scoring,
     largest: int,
@@ -263,8 +259,8 @@ def _estimate_raised(
                     break
                 at = child
             if test_of[at] >= 0:
-                first = tests.first_child[test_of[at]]
-                for child in range(first, first + tests.n_children[test_of[at]]):
+                first = tests.tree.first_child[test_of[at]]
+                for child in range(first, first + tests.tree.n_children[test_of[at]]):
                     tallies.nodes[n_walking], tallies.shares[n_walking] = (
                         child,
                         share * tallies.portion[child],

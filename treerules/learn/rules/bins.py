@@ -13,7 +13,7 @@ from treerules.model.conditions import Condition, Interval, Members, is_missing,
 from treerules.model.schema import Column, Flags, Floats, Ints
 from treerules.model.table import Dataset, sums_by
 from treerules.model.thresholds import readable
-from treerules.model.tree import Tree
+from treerules.model.tree import Tree, TreeArrays
 
 MISSING_BIN = 63
 MISSING_BIT = 1 << MISSING_BIN
@@ -67,13 +67,9 @@ class ColumnBins:
 
 @dataclass(frozen=True, eq=False)
 class Grove:
-    """The nodes of many trees, end to end. See `Tree`; `share` is a node's part of its root's mass."""
+    """The nodes of many trees, end to end. `share` is a node's part of its root's mass."""
 
-    column: Ints
-    threshold: Floats
-    missing: Ints
-    route_start: Ints
-    routes: Ints
+    tree: TreeArrays
     parent: Ints
     is_left: Flags
     depth: Ints
@@ -89,10 +85,11 @@ class Grove:
                 np.arange(len(tree.levels)), [level.stop - level.start for level in tree.levels]
             )
             mass, gain = objective.mass(tree.counts), improvement(tree, objective.impurity(tree.counts))
-            tests = (tree.column, tree.threshold, tree.missing, tree.route_start + n_routes, tree.routes)
+            tests = tree.arrays._replace(route_start=tree.route_start + n_routes)
             parts.append((*tests, tree.parent + n_nodes, is_left, depth, mass / mass[0], gain))
             n_nodes, n_routes = n_nodes + tree.n_nodes, n_routes + len(tree.routes)
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+        *arrays, parent, is_left, depth, share, gain = map(np.concatenate, zip(*parts, strict=True))
+        return cls(TreeArrays._make(arrays), parent, is_left, depth, share, gain)
 
 
 def bin_columns(data: Dataset, grove: Grove) -> dict[int, ColumnBins]:
@@ -100,7 +97,7 @@ def bin_columns(data: Dataset, grove: Grove) -> dict[int, ColumnBins]:
 
     Half of the cuts are the thresholds that gain most, so an exact one is kept; the rest are quantiles.
     """
-    table, column, threshold, gain = data.table, grove.column, grove.threshold, grove.gain
+    table, column, threshold, gain = data.table, grove.tree.column, grove.tree.threshold, grove.gain
     totals = np.bincount(column + 1, gain, len(table.columns) + 1)[1:]
     binnings = {}
     for position in sorted(np.argsort(-totals, kind="stable")[:MAX_COLUMNS].tolist()):
@@ -171,18 +168,18 @@ def path_rules(grove: Grove, binnings: dict[int, ColumnBins]) -> tuple[Ints, Wor
 
     A path is repeated in proportion to the root of its node's size, so that it is drawn that often.
     """
-    place = np.full(grove.column.max() + 2, -1)
+    place = np.full(grove.tree.column.max() + 2, -1)
     place[list(binnings)] = np.arange(len(binnings))
     repeats = (
         np.ceil(8 * np.sqrt(grove.share) - 0.2).astype(int) * (grove.depth > 0) * (grove.depth <= MAX_WIDTH)
     )
-    nodes: Ints = np.repeat(np.arange(len(repeats)), repeats * (place[grove.column[grove.parent]] >= 0))
+    nodes: Ints = np.repeat(np.arange(len(repeats)), repeats * (place[grove.tree.column[grove.parent]] >= 0))
     left = _left_masks(grove, binnings)
     columns, masks = np.full((len(nodes), MAX_WIDTH), -1), np.zeros((len(nodes), MAX_WIDTH), np.uint64)
     paths = np.arange(len(nodes))
     while len(nodes):
         parents = grove.parent[nodes]
-        columns[paths, grove.depth[parents]] = place[grove.column[parents]]
+        columns[paths, grove.depth[parents]] = place[grove.tree.column[parents]]
         masks[paths, grove.depth[parents]] = np.where(grove.is_left[nodes], left[parents], ~left[parents])
         paths, nodes = paths[grove.depth[parents] > 0], parents[grove.depth[parents] > 0]
     return columns, masks
@@ -190,12 +187,12 @@ def path_rules(grove: Grove, binnings: dict[int, ColumnBins]) -> tuple[Ints, Wor
 
 def _left_masks(grove: Grove, binnings: dict[int, ColumnBins]) -> Words:
     """For each test, the bins that take its first branch."""
-    left: Words = (grove.missing == 0) * np.uint64(MISSING_BIT)
+    left: Words = (grove.tree.missing == 0) * np.uint64(MISSING_BIT)
     one = np.uint64(1)
     for position, binning in binnings.items():
-        tests = np.flatnonzero((grove.column == position) & (grove.depth < MAX_WIDTH))
+        tests = np.flatnonzero((grove.tree.column == position) & (grove.depth < MAX_WIDTH))
         if binning.column.kind.is_ordered:
-            thresholds, cuts = grove.threshold[tests], binning.cuts
+            thresholds, cuts = grove.tree.threshold[tests], binning.cuts
             nearest = np.searchsorted(cuts[:-1] / 2 + cuts[1:] / 2, thresholds) + 1
             left[tests] |= (
                 one << np.where(thresholds < np.inf, nearest, MISSING_BIN).astype(np.uint64)
@@ -203,6 +200,6 @@ def _left_masks(grove: Grove, binnings: dict[int, ColumnBins]) -> Words:
         else:
             # The first category of each bin speaks for it.
             bins, firsts = np.unique(binning.groups, return_index=True)
-            goes_left = grove.routes[grove.route_start[tests, None] + firsts] == 0
+            goes_left = grove.tree.routes[grove.tree.route_start[tests, None] + firsts] == 0
             left[tests] |= np.bitwise_or.reduce(goes_left * (one << bins.astype(np.uint64)), axis=1)
     return left

@@ -43,7 +43,8 @@ _FEWEST_JUDGED = 100
 CURVE_COSTS = (32.0, 16.0, 8.0, 4.0, 2.0, 1.0, 0.5, 0.25)
 
 
-def fit_rule_list(rows: Observations, settings: Settings) -> RuleModel:
+def learn(rows: Observations, settings: Settings, validation: None) -> RuleModel:
+    """Learn a rule list, and its curve if that is asked for. A list is not pruned on validation rows."""
     learner = ListLearner(rows, settings)
     cost = 1.0 if settings.condition_cost is None else settings.condition_cost
     model = learner.fit(cost)

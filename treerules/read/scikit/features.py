@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -109,9 +110,8 @@ def _pipeline(pipeline: Pipeline, features: Sequence[Feature]) -> list[Feature]:
 
 def _by_column(transformer: ColumnTransformer, features: Sequence[Feature]) -> list[Feature]:
     outputs: list[Feature] = []
-    for name, part, _ in transformer.transformers_:
-        # No public attribute has the positions that names, masks, slices and callables came to.
-        chosen = [features[position] for position in transformer._transformer_to_input_indices[name]]
+    for name, part, columns in transformer.transformers_:
+        chosen = [features[position] for position in _positions(transformer, columns)]
         if not chosen or (isinstance(part, str) and part == "drop"):
             continue
         made = trace(part, chosen)
@@ -121,6 +121,18 @@ def _by_column(transformer: ColumnTransformer, features: Sequence[Feature]) -> l
             made = [feature.then(partial(np.multiply, weight), changed=True) for feature in made]
         outputs += made
     return [replace(feature, sparse=transformer.sparse_output_) for feature in outputs]
+
+
+def _positions(transformer: ColumnTransformer, columns: Any) -> list[int]:
+    """The inputs that names, positions, a mask or a slice stand for. A slice of names includes its end."""
+    named = {name: place for place, name in enumerate(getattr(transformer, "feature_names_in_", ()))}
+    if isinstance(columns, slice):
+        stop = named[columns.stop] + 1 if columns.stop in named else columns.stop
+        columns = slice(named.get(columns.start, columns.start), stop, columns.step)
+    else:
+        columns = [named.get(column, column) for column in np.atleast_1d(np.asarray(columns)).tolist()]
+    positions: list[int] = np.arange(transformer.n_features_in_)[columns].tolist()
+    return positions
 
 
 def _bare(transformer: Any, **attributes: object) -> Any:
@@ -187,14 +199,18 @@ def _imputer(imputer: SimpleImputer, features: Sequence[Feature]) -> list[Featur
         return filled
 
     single = all(feature.single for feature in features)
-    # Newer versions cast what they fill in to the type that they were fitted on.
-    dtype = getattr(imputer, "_fill_dtype", imputer.statistics_.dtype)
-    outputs = []
-    for feature, statistic in zip(features, imputer.statistics_, strict=True):
-        if imputer.keep_empty_features or not is_nan(statistic):
-            value = np.array([statistic], object).astype(dtype)[0]
-            first = feature.fill if feature.steps else value
-            outputs.append(_marked(imputer, feature).then(partial(fill, value), fill=first, single=single))
+    # Some versions cast what they fill in, so the imputer is asked.
+    row = np.full(
+        (1, len(features)), imputer.missing_values, np.promote_types(imputer.statistics_.dtype, float)
+    )
+    kept = [imputer.keep_empty_features or not is_nan(statistic) for statistic in imputer.statistics_]
+    fills = _transform(_bare(imputer, add_indicator=False), row)[0]
+    outputs = [
+        _marked(imputer, feature).then(
+            partial(fill, value), fill=feature.fill if feature.steps else value, single=single
+        )
+        for feature, value in zip(compress(features, kept), fills, strict=True)
+    ]
     return outputs + (_indicator(imputer.indicator_, features) if imputer.add_indicator else [])
 
 
