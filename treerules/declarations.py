@@ -54,7 +54,7 @@ def validate(options: Any) -> None:
     """Check each option that is given, and put it in its usual form."""
     values = given(options)
     for each, declared in declared_fields(options):
-        if declared.validator and each.name in values:
+        if declared.validator and values.get(each.name) is not None:
             setattr(options, each.name, declared.validator(each.name, values[each.name]))
 
 

@@ -96,7 +96,7 @@ def test_bike_sharing_shows_both_traps(public_data):
         ({"validation": mixed(1), "algorithm": "id3"}, "To score on a file"),
         ({"test": mixed(1), "split_by": "day"}, "Use one of them"),
         ({"split_by": "colour"}, "needs dates or numbers"),
-        ({"engine": "spark"}, "not known"),
+        ({"engine": "spark"}, "nothing else does"),
         ({"memory_limit": "lots"}, "not a size"),
         ({"cut_points": 16}, "does not apply"),
     ],

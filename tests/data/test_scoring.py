@@ -12,7 +12,7 @@ import pytest
 
 from tests.data.reading import UNSEEN, contents, scored
 from tests.random_models import as_table, random_rows, random_tree
-from treerules.data.scoring import read_inputs, read_labelled, stream_rows
+from treerules.data.scoring import read_inputs, stream_labelled, stream_rows
 from treerules.errors import TreerulesError
 from treerules.feedback import collecting_notes
 from treerules.model.schema import Column, Kind, Schema, value_text
@@ -138,7 +138,7 @@ def test_options_apply_to_scoring(column_file):
 def test_labelled_rows():
     data = {"x": [1, 2, 3, 4], "w": [1, 2, 0, 3], "y": ["refer", "b", "b", None]}
     target = Column("y", Kind.TEXT, ("a", "b"))
-    dataset = read_labelled(data, [NUMBER], target, weight="w")
+    [dataset] = stream_labelled(data, [NUMBER], target, weight="w")
     assert dataset.target.categories == ("a", "b", "refer")
     assert contents(dataset) == {"x": ("number", [1, 2]), "y": ("text", ["refer", "b"])}
     assert dataset.weights.tolist() == [1, 2]

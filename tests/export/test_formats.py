@@ -6,7 +6,7 @@ import pytest
 from tests.random_models import random_list, random_tree
 from tests.read.models import POLICY, facts
 from treerules.errors import TreerulesError
-from treerules.export.formats import FOLDER_FILES, FORMATS, save, save_folder
+from treerules.export.formats import FOLDER_FILES, FORMATS, output_paths, save, save_all
 from treerules.read.files import load
 from treerules.read.rule_text import parse_rules
 
@@ -29,7 +29,9 @@ def test_every_format_carries_the_fingerprint_and_is_the_same_each_time(tmp_path
 
 
 def test_each_writer_gets_its_own_options(tmp_path):
-    save_folder(MODEL, tmp_path, table="loans", feed=True, title="For May", dialect=None, matrix=False)
+    save_all(
+        MODEL, output_paths(tmp_path), table="loans", feed=True, title="For May", dialect=None, matrix=False
+    )
     assert names(tmp_path) == sorted([*FOLDER_FILES, "model_feed.py"])
     assert "loans" in (tmp_path / "model.sql").read_text()
     assert "For May" in (tmp_path / "report.html").read_text()
@@ -52,7 +54,7 @@ def test_what_does_not_apply_is_refused(tmp_path, name, options, message):
 
 def test_a_folder_is_written_whole_or_not_at_all(tmp_path):
     with pytest.raises(TreerulesError, match="No rule decides"):
-        save_folder(parse_rules("IF x > 1 THEN y = 1"), tmp_path)
+        save_all(parse_rules("IF x > 1 THEN y = 1"), output_paths(tmp_path))
     assert names(tmp_path) == []
 
 
@@ -93,7 +95,7 @@ def test_other_line_ends_are_no_edit(tmp_path):
 def test_an_edited_rule_file_stops_the_whole_folder(tmp_path):
     (tmp_path / "model.rules").write_text(POLICY)
     with pytest.raises(TreerulesError, match="edited or written by hand"):
-        save_folder(MODEL, tmp_path)
+        save_all(MODEL, output_paths(tmp_path))
     assert names(tmp_path) == ["model.rules"]
 
 

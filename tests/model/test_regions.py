@@ -11,15 +11,27 @@ from tests.random_models import decide, matches
 from treerules.errors import TreerulesError
 from treerules.model.conditions import Interval, Members, is_missing
 from treerules.model.core import RuleModel
+from treerules.model.regions.bitsets import below
 from treerules.model.regions.changes import differing_row
 from treerules.model.regions.decisions import Decisions
 from treerules.model.regions.examples import row_text, uncovered_row
-from treerules.model.regions.rows import boundary_rows, reaching_rows
+from treerules.model.regions.rows import boundary_rows
 from treerules.model.rule import Rule, else_rule
 from treerules.model.schema import Column, Kind, Schema
 
 TARGET = Column("y", Kind.TEXT, ("a", "b"))
 X = Column("x", Kind.NUMBER)
+
+
+def reaching_rows(model):
+    """For each position in `model.rules`, a row over `model.inputs` that the rule decides, if any."""
+    decisions = Decisions.of_models(model)
+    rows = [None] * len(model.rules)
+    for position, rule in enumerate(decisions.rules):
+        if rule < len(rows) and rows[rule] is None:
+            found = decisions.example(decisions[position], below(position))
+            rows[rule] = None if found is None else decisions.space.row(found)
+    return rows
 
 
 def gap(column, *conditions):

@@ -65,7 +65,7 @@ class TreeRequest(TableRequest, Settings):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class TrainRequest(TreeRequest, RunOptions):
+class TrainRequest(RunOptions, TreeRequest):
     """The arguments of `train`."""
 
 

@@ -140,7 +140,8 @@ def _engine(job: Job) -> str:
         return "memory"
     note(
         f"About {n_rows:,} rows of {n_columns} columns are too many for "
-        f"{option('memory_limit', memory_limit)}, so they were streamed. {option('engine', 'memory')} overrides."
+        f"{option('memory_limit', memory_limit)}, so they were streamed. "
+        f"{option('engine', 'memory')} overrides."
     )
     return "duckdb"
 

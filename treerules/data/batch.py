@@ -1,4 +1,4 @@
-"""Some rows of a table, and a table as the batches that it can give, any number of times."""
+"""Batches of rows, and sources that can give a table's batches any number of times."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -14,7 +14,8 @@ from treerules.model.table import Dataset, Table
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """
+    """Some rows of a table. Each column is converted to `Cells` when it is first used.
+
     Attributes:
         rows: Each row's number, as a spreadsheet would show it.
         raw: Gives the column at a position of `origin.names`, as the source holds it.

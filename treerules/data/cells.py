@@ -1,4 +1,4 @@
-"""One column of one batch, in one of two shapes whatever its source: typed values, or text."""
+"""One column of one batch, as typed values or as text, whatever library it came from."""
 
 import math
 import sys

@@ -261,8 +261,8 @@ def _whole_if_possible(text: str) -> Label | float:
 
 def distinct(values: np.ndarray, absent: Flags | None = None) -> tuple[list[Outcome], Ints]:
     """The values that occur, in order, and each row's position among them; -1 where it is missing."""
-    if values.dtype.kind == "f" and (gaps := np.isnan(values)).any():
-        absent = gaps if absent is None else absent | gaps
+    if values.dtype.kind == "f" and (is_missing := np.isnan(values)).any():
+        absent = is_missing if absent is None else absent | is_missing
     if absent is not None:
         codes = np.full(len(values), -1)
         found, codes[~absent] = distinct(values[~absent])

@@ -44,7 +44,7 @@ CENTURY_PIVOT = 50
 
 # LibreOffice numbers its errors.
 _NO_VALUE = "|".join([*map(re.escape, filter(None, MISSING_WORDS)), r"err:\d+"])
-_SIGN, _EXPONENT, _GAPS = "[-+−]?", r"(?:e[-+]?\d+)?", " '’\u00a0\u2009\u202f"
+_SIGN, _EXPONENT, _GROUPERS = "[-+−]?", r"(?:e[-+]?\d+)?", " '’\u00a0\u2009\u202f"
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _MONTH_NAME = "(?:sept|" + "|".join(f"{name[:3]}(?:{name[3:]})?" for name in _MONTHS) + r")\.?"
 _DAY, _MONTH, _LATE_DAY = r"(?:0?[1-9]|[12]\d|3[01])", "(?:0?[1-9]|1[0-2])", r"(?:1[3-9]|2\d|3[01])"
@@ -56,7 +56,7 @@ SHORT_YEAR = r"\d\d?[-/. ]\w+[-/. ]\d\d(?:\D.*)?"
 
 
 def _number(mark: str, group: str) -> str:
-    digits = rf"(?:\d+|[1-9]\d{{0,2}}(?:(?:,\d\d)*[{group}{_GAPS}]\d{{3}})+)"
+    digits = rf"(?:\d+|[1-9]\d{{0,2}}(?:(?:,\d\d)*[{group}{_GROUPERS}]\d{{3}})+)"
     if mark == ",":
         digits = digits.replace(r"(?:,\d\d)*", "")  # Lakhs, as in 12,34,567, go with a decimal point.
     return rf"{_SIGN}(?:{digits}(?:[{mark}]\d*)?|[{mark}]\d+){_EXPONENT}"
@@ -71,13 +71,14 @@ def _dated(*days: str) -> str:
     return f"(?:{'|'.join(days)})(?:{_CLOCK})?"
 
 
+_AMOUNT = rf"\d[\d.,{_GROUPERS}]*"
 _UNIT = r"(?:[%‰$€£¥₹元]|°[cf]?|[kmc]?[gm]| [^\d\s]{1,8})"
 # The first pattern that matches gives the form.
 PATTERNS = {
     Form.BLANK: "",
     Form.NO_VALUE: _NO_VALUE,
     Form.CODE: r"0\d+",
-    Form.WHOLE: rf"{_SIGN}(?:\d+{_EXPONENT}|inf|infinity|[1-9]\d{{0,2}}(?:[{_GAPS}]\d{{3}})+)",
+    Form.WHOLE: rf"{_SIGN}(?:\d+{_EXPONENT}|inf|infinity|[1-9]\d{{0,2}}(?:[{_GROUPERS}]\d{{3}})+)",
     Form.POINT_OR_GROUP: rf"{_SIGN}[1-9]\d{{0,2}}\.\d{{3}}",
     Form.COMMA_OR_GROUP: rf"{_SIGN}[1-9]\d{{0,2}},\d{{3}}",
     Form.POINT: _number(".", ","),
@@ -92,9 +93,9 @@ PATTERNS = {
     Form.DAY_FIRST: _dated(_year_last(_LATE_DAY, _MONTH), rf"{_LATE_DAY}[-.](?:0[1-9]|1[0-2])[-.]\d\d"),
     Form.MONTH_FIRST: _dated(_year_last(_MONTH, _LATE_DAY), rf"(?:0[1-9]|1[0-2])-{_LATE_DAY}-\d\d"),
     Form.BOOLEAN: "true|false",
-    Form.WITH_UNIT: rf"[-(]?(?:[$€£¥₹]|[a-z]{{3}} ) ?-?\d[\d.,{_GAPS}]*\)?|{_SIGN}\d[\d.,{_GAPS}]*{_UNIT}",
+    Form.WITH_UNIT: rf"[-(]?(?:[$€£¥₹]|[a-z]{{3}} ) ?-?{_AMOUNT}\)?|{_SIGN}{_AMOUNT}{_UNIT}",
 }
-_USUAL_GAPS = ("", "NA", "N/A", "n/a", "?", "NULL", "null", "None", "#N/A")
+_USUAL_MISSING = ("", "NA", "N/A", "n/a", "?", "NULL", "null", "None", "#N/A")
 _EPOCH = datetime(1970, 1, 1)
 
 
@@ -121,7 +122,7 @@ def form_of(text: str) -> Form:
 
 
 def plain_numbers(texts: pa.Array, mark: str) -> Floats | None:
-    """Every text as a number, NaN for a usual gap; None if any has groups of digits or is anything else.
+    """Every text as a number, NaN if missing; None if any has groups of digits or is anything else.
 
     Most number columns are of this sort, and need no pattern matched.
     """
@@ -135,7 +136,7 @@ def plain_numbers(texts: pa.Array, mark: str) -> Floats | None:
     with suppress(pa.ArrowInvalid):
         return np.where(present, arrow.view(pc.cast(texts, pa.float64()), np.float64), np.nan)
     texts = pc.utf8_trim_whitespace(texts)
-    present = present & ~arrow.flags(pc.is_in(texts, arrow.from_texts(_USUAL_GAPS)))
+    present = present & ~arrow.flags(pc.is_in(texts, arrow.from_texts(_USUAL_MISSING)))
     present &= np.diff(arrow.text_bytes(texts)[0]) > 0
     values = np.full(len(texts), np.nan)
     try:
@@ -147,7 +148,7 @@ def plain_numbers(texts: pa.Array, mark: str) -> Floats | None:
 
 def plain_digits(texts: pa.Array, mark: str) -> pa.Array:
     """Texts that are numbers with this decimal mark, as a program would write them."""
-    texts = pc.replace_substring_regex(texts, f"[{',' if mark == '.' else '.'}{_GAPS}]", "")
+    texts = pc.replace_substring_regex(texts, f"[{',' if mark == '.' else '.'}{_GROUPERS}]", "")
     return pc.replace_substring(pc.replace_substring(texts, ",", "."), "−", "-")
 
 

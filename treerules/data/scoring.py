@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from treerules.data.batch import Batch, BatchSource, joined, stacked
+from treerules.data.batch import Batch, BatchSource, stacked
 from treerules.data.cells import Cells, Stored
 from treerules.data.convert import Converter, group_numbers
 from treerules.data.inference.kinds import AmbiguousError, KindInference
@@ -16,7 +16,7 @@ from treerules.data.inference.missing import DeclaredCodes
 from treerules.data.inference.target import KeptRows, require_finite
 from treerules.data.options import DEFAULTS, ReadOptions, listed
 from treerules.data.origin import Origin, quoted, some
-from treerules.data.sources import Streaming, open_source
+from treerules.data.sources import open_source
 from treerules.data.sources.frames import IN_MEMORY
 from treerules.errors import TreerulesError
 from treerules.feedback import collecting_notes, note
@@ -42,25 +42,12 @@ def read_inputs(
 
 def boolean_columns(data: Any, schema: Schema) -> set[str]:
     """Those of the schema's columns that the data stores as true and false."""
-    batch = next(open_source(data, DEFAULTS, schema.positions, streamed="arrow")(None))
+    batch = next(open_source(data, DEFAULTS, schema.positions, streamed=True)(None))
     batch = _by_position(batch, schema) if batch.origin.unnamed else batch
     found = {
         name: batch.cells(name, schema.positions) for name in schema.positions if name in batch.origin.names
     }
     return {name for name, cells in found.items() if isinstance(cells, Stored) and cells.kind is Kind.BOOLEAN}
-
-
-def read_labelled(
-    data: Any,
-    columns: Sequence[Column],
-    target: Column,
-    *,
-    weight: str | None = None,
-    group: str | None = None,
-    options: ReadOptions = DEFAULTS,
-) -> Dataset:
-    """The rows that have an answer and some weight. Labels that `target` lacks are added after its own."""
-    return joined(list(stream_labelled(data, columns, target, weight=weight, group=group, options=options)))
 
 
 def stream_labelled(
@@ -72,9 +59,9 @@ def stream_labelled(
     group: str | None = None,
     options: ReadOptions = DEFAULTS,
 ) -> Iterator[Dataset]:
-    """What `read_labelled` gives, in batches. Each batch's target has the labels of all before it."""
+    """In batches, the rows that have an answer and some weight. New labels are added after the target's."""
     names = [target.name, *listed(weight), *listed(group), *(column.name for column in columns)]
-    source = open_source(data, options, names, streamed="arrow")
+    source = open_source(data, options, names, streamed=True)
     return _Reader(source, options, names).datasets(columns, target, weight, group)
 
 
@@ -93,7 +80,7 @@ def stream_rows(
     if weight is not None:
         return stream_labelled(data, columns, target, weight=weight, options=options)
     names = [target.name, *(column.name for column in columns)]
-    source = open_source(data, options, names, streamed="arrow")
+    source = open_source(data, options, names, streamed=True)
     return _Reader(source, options, names).rows(columns, target)
 
 
@@ -103,7 +90,7 @@ def input_batches(
     options: ReadOptions,
     schema: Schema | None,
     *,
-    streamed: Streaming = None,
+    streamed: bool = False,
     all_columns: bool = False,
 ) -> Iterator[tuple[Batch, Table]]:
     """Each batch as it was read, with the table made from it."""
@@ -137,7 +124,7 @@ class _Reader:
         self._source, self._options, self._names = source, options, names
         self._kinds: dict[str, KindInference] = {}
         self._unseen: dict[str, Counter[Outcome | None]] = {}
-        self._gaps: dict[str, tuple[float, int]] = {}
+        self._missing: dict[str, tuple[float, int]] = {}
         self._notes: dict[str, None] = {}
 
     def tables(
@@ -148,10 +135,12 @@ class _Reader:
                 batch = _by_position(batch, schema)
             if schema and batch.matrix is not None and not self._options.missing and _fits(batch, schema):
                 table = Table(schema.columns, tuple(batch.matrix.T), len(batch), batch.matrix)
-                self._count_gaps(columns, [table.values[schema.positions[column.name]] for column in columns])
+                self._count_missing(
+                    columns, [table.values[schema.positions[column.name]] for column in columns]
+                )
             else:
                 table = self._table(batch, columns)
-                self._count_gaps(columns, table.values)
+                self._count_missing(columns, table.values)
             yield batch, table
         self._report(columns)
 
@@ -168,7 +157,7 @@ class _Reader:
             groups = None if group is None else group_numbers(batch.cells(group, self._names))
             dataset = Dataset(self._table(batch, columns), target, y, groups=groups)
             dataset = replace(dataset if kept is None else dataset.take(kept), weights=weights)
-            self._count_gaps(columns, dataset.table.values)
+            self._count_missing(columns, dataset.table.values)
             if dataset.table.n_rows:
                 yield dataset
         answers.report(target.name, label)
@@ -249,14 +238,14 @@ class _Reader:
         target = replace(target, categories=(*target.categories, *sorted(new)))
         return target, Converter(target).positions((labels, codes))
 
-    def _count_gaps(self, columns: Sequence[Column], arrays: Sequence[Floats]) -> None:
+    def _count_missing(self, columns: Sequence[Column], arrays: Sequence[Floats]) -> None:
         for column, values in zip(columns, arrays, strict=True):
             if column.missing_rate is not None and len(values) > 1:
                 # An odd step keeps clear of patterns that repeat every 2, 10 or 100 rows.
                 sample = values[:: len(values) // _MOST_ROWS | 1]
-                gaps, n_rows = self._gaps.get(column.name, (0.0, 0))
+                n_missing, n_rows = self._missing.get(column.name, (0.0, 0))
                 rate = np.count_nonzero(np.isnan(sample)) / len(sample)
-                self._gaps[column.name] = (gaps + rate * len(values), n_rows + len(values))
+                self._missing[column.name] = (n_missing + rate * len(values), n_rows + len(values))
 
     def _report(self, columns: Sequence[Column]) -> None:
         for text in self._notes:
@@ -268,10 +257,10 @@ class _Reader:
                     f'Column "{column.name}" has an unseen category, one that the model does not list, in '
                     f"{plural(unseen.total(), 'row')}: {some(shown)}."
                 )
-            gaps, n_rows = self._gaps.get(column.name, (0, 0))
-            if n_rows >= _FEWEST_ROWS and _is_jump(column.missing_rate or 0, gaps / n_rows, n_rows):
+            n_missing, n_rows = self._missing.get(column.name, (0, 0))
+            if n_rows >= _FEWEST_ROWS and _is_jump(column.missing_rate or 0, n_missing / n_rows, n_rows):
                 note(
-                    f'Column "{column.name}" is missing in {gaps / n_rows:.0%} of rows, '
+                    f'Column "{column.name}" is missing in {n_missing / n_rows:.0%} of rows, '
                     f"against {column.missing_rate:.0%} in training."
                 )
 

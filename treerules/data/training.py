@@ -37,7 +37,7 @@ class Scan:
 
 def scan_training(data: Any, roles: Roles, options: ReadOptions = DEFAULTS) -> Scan:
     """What `read_training` gives, in bounded memory."""
-    return _scan(open_source(data, options, [roles.target], streamed="duckdb"), roles, options)
+    return _scan(open_source(data, options, [roles.target], streamed=True), roles, options)
 
 
 def read_training(data: Any, roles: Roles, options: ReadOptions = DEFAULTS) -> Dataset:
@@ -56,7 +56,7 @@ def _scan(source: BatchSource, roles: Roles, options: ReadOptions) -> Scan:
 
 
 def from_arrays(X: Any, y: Any, weights: Any = None, *, task: str, categorical: Names = ()) -> Dataset:
-    """Training rows as scikit-learn passes them. No number column is left out, and `y` has no gaps."""
+    """Training rows as scikit-learn passes them. No number column is left out, and `y` is never missing."""
     batch = frame_batch(X)
     if not len(batch) or not batch.origin.names:
         raise TreerulesError(f"X has {len(batch)} rows and {len(batch.origin.names)} columns, so is empty.")
@@ -102,8 +102,10 @@ def _answers(cells: Cells, task: str) -> tuple[Column, Floats]:
         column_stats.add(cells, column_stats.converter.floats(cells), None, None)
         converter = column_stats.settle(KeptRows(), ReadOptions(spellings="keep"))
         y = converter.floats(cells)
-    if (gaps := np.isnan(y)).any():
-        raise TreerulesError(f"{name} is missing (NaN) in row {gaps.argmax() + 1}. Leave such rows out.")
+    if (is_missing := np.isnan(y)).any():
+        raise TreerulesError(
+            f"{name} is missing (NaN) in row {is_missing.argmax() + 1}. Leave such rows out."
+        )
     return converter.column, y.astype(np.float64, copy=False)
 
 

@@ -1,1 +1,1 @@
-"""A model to rule text, JSON, Python, SQL, ONNX, a report or a workbook."""
+"""A model to rule text, JSON, Python, JavaScript, SQL, ONNX, a report or a workbook."""

@@ -17,7 +17,8 @@ from treerules.model.limits import MAX_JSON_BYTES, MAX_TEXT_BYTES
 
 @dataclass(frozen=True)
 class Format:
-    """
+    """How to write the files of one suffix.
+
     Attributes:
         module: In `treerules.export`. It is imported only when needed, since some take a second.
         seal: Tells whether a file of this format may be replaced.
@@ -85,13 +86,6 @@ def save(
     return save_all(model, [Path(path)], force=force, **options)
 
 
-def save_folder(
-    model: RuleModel, folder: str | os.PathLike[str], *, force: bool = False, **options: Any
-) -> list[Path]:
-    """Write all of `FOLDER_FILES`, or none of them."""
-    return save_all(model, folder_paths(folder), force=force, **options)
-
-
 def save_all(model: RuleModel, paths: Iterable[Path], *, force: bool = False, **options: Any) -> list[Path]:
     """Write every file or none. Each writer gets its own options; `positive` and `cutoff` apply to all."""
     formats, given = check_outputs(paths, model, force=force, **options), _given(options)
@@ -110,14 +104,10 @@ def to_code(model: RuleModel, language: str) -> str:
     return FORMATS[suffix].write(model, {}).decode()
 
 
-def folder_paths(folder: str | os.PathLike[str]) -> list[Path]:
-    return [Path(folder, name) for name in FOLDER_FILES]
-
-
 def output_paths(output: str | os.PathLike[str]) -> list[Path]:
     """The file itself; but a folder, or a name that ends with a slash, stands for `FOLDER_FILES` in it."""
     is_folder = os.fspath(output).endswith(("/", os.sep)) or os.path.isdir(output)
-    return folder_paths(output) if is_folder else [Path(output)]
+    return [Path(output, name) for name in FOLDER_FILES] if is_folder else [Path(output)]
 
 
 def check_outputs(

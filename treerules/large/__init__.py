@@ -1,1 +1,1 @@
-"""Training and scoring where the data lives: on DuckDB past memory, on Spark past one machine."""
+"""Training and scoring where the data lives: from files past memory, on Spark past one machine."""

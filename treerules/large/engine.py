@@ -1,4 +1,4 @@
-"""What training asks of an engine: to run a count over all the rows, and add up the parts."""
+"""The interface of an engine, which counts rows that do not fit in memory, and the arrays that it passes."""
 
 import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -95,7 +95,7 @@ def unpacked(content: Any) -> list[NDArray[Any]]:
 
 
 class Engine(Protocol):
-    """A count is a function of any share of the rows, and gives the same number of `SparseArray` for each."""
+    """Runs a counting function on each partition of the rows, and adds up the arrays that it returns."""
 
     @property
     def schema(self) -> Schema: ...

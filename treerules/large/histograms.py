@@ -93,7 +93,7 @@ def _add_rows(
     sums: Ints,
     peaks: Floats,
 ) -> None:
-    column, cut, missing, route_start, routes, first_child, n_children, shares, slots = router
+    (column, cut, missing, route_start, routes, first_child, n_children), shares, slots = router
     starts, n_classes, scale, _, _, spread = layout
     waiting, waiting_share = np.empty(len(column), np.int64), np.empty(len(column))
     for row in range(len(weights)):

@@ -14,7 +14,8 @@ import pyarrow as pa
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame
 
-from treerules.data.scoring import read_labelled
+from treerules.data.batch import joined
+from treerules.data.scoring import stream_labelled
 from treerules.errors import TreerulesError
 from treerules.export.sql import to_sql
 from treerules.feedback import collecting_notes
@@ -158,7 +159,9 @@ def _pack_rows(
     def read(parts: list[pa.RecordBatch]) -> pa.RecordBatch:
         table = pa.Table.from_batches(parts).rename_columns(names)
         with collecting_notes(show=False):
-            data = read_labelled(table, schema.columns, schema.target, weight=weight, group=group)
+            data = joined(
+                [*stream_labelled(table, schema.columns, schema.target, weight=weight, group=group)]
+            )
         optional = (np.zeros(0) if values is None else values for values in (data.weights, data.groups))
         return _as_batch(packed([*data.table.values, data.y, *optional]))
 

@@ -126,8 +126,8 @@ def _value(raw: Expression, column: Column) -> Expression:
     is_text = column.kind is Kind.TEXT
     if not is_text and column.kind not in (Kind.NUMBER, Kind.INTEGER):
         return raw
-    gaps = [code for code in column.missing_codes if isinstance(code, str) == is_text]
-    return f.when(~raw.isin("" if is_text else float("nan"), *gaps), raw)
+    codes = [code for code in column.missing_codes if isinstance(code, str) == is_text]
+    return f.when(~raw.isin("" if is_text else float("nan"), *codes), raw)
 
 
 def _floats(frame: DataFrame) -> list[Floats]:

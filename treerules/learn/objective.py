@@ -1,4 +1,4 @@
-"""What a learner aims at: the criterion, class weights and costs, applied to the statistics of nodes.
+"""The criterion, class weights and costs, applied to the statistics of nodes.
 
 A node's statistics are its weight in each class or, in regression, its weight, mean and squared error.
 A tally of held-out rows is alike, except that in regression it holds the weighted sums of the powers
@@ -23,7 +23,8 @@ N_POWERS = 3
 
 @dataclass(frozen=True, eq=False)
 class Objective:
-    """
+    """The criterion, class weights, costs and constraints of one fit.
+
     Attributes:
         class_mass: What a row of each class weighs in growth: its class weight times its mean cost.
         losses: By true class, the loss of each outcome. Both are scaled to keep the table's total weight.

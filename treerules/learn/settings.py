@@ -144,12 +144,17 @@ ALGORITHMS = {
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Settings(ListOptions, ClassOptions, TreeClassOptions, CommonOptions, TreeOptions):
-    """How to learn: every option, checked. None means the algorithm's own default."""
+class _First:
+    """The last base of a dataclass gives its first fields."""
 
     algorithm: str = declare(
         "cart (the default), c45, id3, sliq or rules.", "NAME", one_of(*ALGORITHMS), default="cart"
     )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Settings(ListOptions, ClassOptions, TreeClassOptions, CommonOptions, TreeOptions, _First):
+    """How to learn: every option, checked. None means the algorithm's own default."""
 
     def __post_init__(self) -> None:
         validate(self)

@@ -1,4 +1,4 @@
-"""What tree learning asks of its data, and the answer for data in memory."""
+"""The interface through which a tree learner reads rows, and its implementation in memory."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""Running a model. Its decisions compile to a chart of tests, which one kernel follows."""
+"""Running a model. Its decisions compile to flat arrays of tests, which one kernel follows."""
 
 import math
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from treerules.model.table import Table
 from treerules.model.tree import Tree
 from treerules.parallel import in_parts, kernel
 
-# Rows that walk the chart side by side, so that one row's wait for memory hides behind the others' steps.
+# Rows that walk the tests side by side, so that one row's wait for memory hides behind the others' steps.
 _LANES = 64
 # Rows copied at a time from separate columns into one matrix, which then stays in the cache.
 _BLOCK = 16_384
@@ -41,19 +41,19 @@ class Predictor:
     def run(self, table: Table) -> Ints:
         """Each row's result. `column` counts in the table's columns."""
         results = np.empty(table.n_rows, np.int32)
-        chart = (self.threshold, self.start, self.exits, self.entry)
+        steps = (self.threshold, self.start, self.exits, self.entry)
         used, compact = np.unique(self.column, return_inverse=True)
 
         def walk(start: int, stop: int) -> None:
             if table.matrix is not None:
-                _walk(table.matrix[start:stop], self.column, *chart, results[start:stop])
+                _walk(table.matrix[start:stop], self.column, *steps, results[start:stop])
                 return
             block = np.empty((len(used), min(_BLOCK, stop - start))).T
             for first in range(start, stop, _BLOCK):
                 last = min(first + _BLOCK, stop)
                 for position, column in enumerate(used):
                     block[: last - first, position] = table.values[column][first:last]
-                _walk(block, compact, *chart, results[first:last])
+                _walk(block, compact, *steps, results[first:last])
 
         in_parts(walk, table.n_rows, 8 * table.n_rows)
         return results
@@ -85,7 +85,7 @@ def _model_predictor(model: RuleModel) -> Predictor:
 
 
 def tree_predictor(tree: Tree, columns: Sequence[Column], results: Ints) -> Predictor:
-    """The chart that gives `results[leaf]`. It skips lowering, since learners ask for hundreds of these."""
+    """The predictor that gives `results[leaf]`. It skips lowering, since learners ask for hundreds."""
     is_test = tree.column >= 0
     tests = np.flatnonzero(is_test)
     exit_to = np.where(is_test, np.cumsum(is_test) - 1, ~results)
@@ -105,7 +105,7 @@ def tree_predictor(tree: Tree, columns: Sequence[Column], results: Ints) -> Pred
 
 
 def list_predictor(rules: Sequence[Rule], columns: Sequence[Column]) -> Predictor:
-    """The chart that gives the position of the first rule that matches, or `len(rules)` if none does."""
+    """The predictor that gives the position of the first rule that matches, or `len(rules)` if none does."""
     return _compiled(first_match(rules), columns)
 
 

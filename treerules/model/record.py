@@ -91,7 +91,8 @@ class Assessment:
 
 @dataclass(frozen=True)
 class Training:
-    """
+    """How a model was trained, and how it scored.
+
     Attributes:
         options: Those that the user set, as JSON values.
         source: The data file's name, without its folder.

@@ -32,7 +32,7 @@ def predicted_tables(
     by_rule = _answers(model, probabilities)
     reasons = Reasons(model) if explain else None
     first: Origin | None = None
-    batches = input_batches(data, model.inputs, options, model.schema, streamed="arrow", all_columns=True)
+    batches = input_batches(data, model.inputs, options, model.schema, streamed=True, all_columns=True)
     for batch, inputs in batches:
         first = first or batch.origin
         deciding = positions(model, inputs)

@@ -158,18 +158,18 @@ class _Missing:
         return [flow(False), flow(True)]
 
     def add(self, data: Dataset, decided: Ints) -> None:
-        gaps: dict[int, Flags] = {}
+        absent_by_column: dict[int, Flags] = {}
         for place, column in enumerate(self._model.inputs):
             if (absent := np.isnan(data.table[column.name])).any():
-                gaps[place] = absent & self._matters[place][decided]
-        if not gaps:
+                absent_by_column[place] = absent & self._matters[place][decided]
+        if not absent_by_column:
             return
-        rows = np.flatnonzero(np.logical_or.reduce(list(gaps.values())))
+        rows = np.flatnonzero(np.logical_or.reduce(list(absent_by_column.values())))
         if self._model.tree is None and len(rows):
             rows = rows[self._turns_on_missing(data.table.take(rows), decided[rows])]
         weights = np.ones(len(rows)) if data.weights is None else data.weights[rows]
         self._total += np.bincount(decided[rows], weights, len(self._total))
-        for place, absent in gaps.items():
+        for place, absent in absent_by_column.items():
             self._by_column[place] += np.bincount(decided[rows], weights * absent[rows], len(self._total))
 
     def _turns_on_missing(self, table: Table, decided: Ints) -> Flags:

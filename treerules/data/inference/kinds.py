@@ -1,4 +1,4 @@
-"""What a whole column of text looks like, and so what kind it is and how it spells its values."""
+"""Type inference: a text column's kind, decimal mark and date order, from the forms of all its cells."""
 
 import re
 from collections import Counter
@@ -62,8 +62,8 @@ class KindInference:
 
     def _add_plain(self, cells: Text, values: Floats, mark: str) -> None:
         present = ~np.isnan(values)
-        if n_gaps := len(values) - cells.texts.null_count - int(present.sum()):
-            self._counts[Form.NO_VALUE] += n_gaps
+        if n_missing := len(values) - cells.texts.null_count - int(present.sum()):
+            self._counts[Form.NO_VALUE] += n_missing
         if not present.any():
             return
         starts, data = arrow.text_bytes(cells.texts)
@@ -118,7 +118,7 @@ class KindInference:
         if Form.CODE in present and not present & {Form.POINT, Form.COMMA}:
             return Kind.TEXT
         if present <= set(NUMBERS):
-            # Someone who stored "1", "2" and "3" as text meant it, unless a gap forced that on them.
+            # Someone who stored "1", "2" and "3" as text meant it, unless a missing value forced it.
             return (
                 Kind.NUMBER if written or self._counts[Form.NO_VALUE] or self._varied(NUMBERS) else Kind.TEXT
             )

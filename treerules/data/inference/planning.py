@@ -1,7 +1,7 @@
 """Deciding how to read each column of a training table, from all of its cells.
 
-There are two passes, each over only the columns that need it: a inference of how text is written, which gives
-the kinds, and a column_stats of the values, which gives the categories.
+There are two passes, each over only the columns that need it: type inference, which gives the kinds, and
+column statistics, which give the categories.
 """
 
 import math
@@ -98,7 +98,7 @@ def converted(batch: Batch, converters: Sequence[Converter]) -> Table:
 
 
 class Planner:
-    """Plans one source. `plan` takes every step; a caller that has its answers apart takes them itself."""
+    """Infers how to read one table. `plan` runs every step; estimators, whose target is apart, call them."""
 
     def __init__(self, source: BatchSource, options: ReadOptions) -> None:
         self._source, self._options = source, options
@@ -143,7 +143,7 @@ class Planner:
             written=self._origin.written,
         )
         tallied = [*listed(target.classes), *(self._statistics[name] for name in plan.schema.positions)]
-        point_out_words([cell for column_stats in tallied if (cell := column_stats.likely_gap())])
+        point_out_words([cell for column_stats in tallied if (cell := column_stats.likely_missing())])
         return plan, answers
 
     def _ask_about_counters(self, plan: Plan) -> None:
@@ -204,7 +204,7 @@ class Planner:
             self._statistics[name] = ColumnStatistics(self._converter(name, kind), limit, counters=counters)
 
     def _unfinished_batches(self, also: Sequence[str]) -> Iterator[Batch]:
-        """Every batch. After the first, they hold only the columns whose column_stats is still open."""
+        """Every batch. After the first, they hold only the columns whose statistics are still open."""
         yield self._first
         unfinished = [name for name, column_stats in self._statistics.items() if not column_stats.is_done]
         yield from islice(self._source([*also, *unfinished]), 1, None)

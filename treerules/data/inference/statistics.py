@@ -1,4 +1,4 @@
-"""What values a training column holds: its categories, its gaps, and whether it only names rows."""
+"""Column statistics: categories, missing rate, cleaning, and whether the column is an identifier."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -64,12 +64,12 @@ class ColumnStatistics:
             self.outline.append(outline(values))
         if self.lowest is not None:
             self.lowest = self._lowest_of(self.lowest, values)
-        # Learners find the gaps of typed numbers as they sort them, which spares a pass over the column.
+        # Learners find missing typed numbers as they sort them, which spares a pass over the column.
         self._counting = isinstance(cells, Text)
         if self._counting:
-            gaps = np.isnan(values if kept is None else values[kept])
-            self._total += len(gaps) if weights is None else float(weights.sum())
-            self._missing += float(gaps.sum() if weights is None else weights[gaps].sum())
+            absent = np.isnan(values if kept is None else values[kept])
+            self._total += len(absent) if weights is None else float(weights.sum())
+            self._missing += float(absent.sum() if weights is None else weights[absent].sum())
 
     def _lowest_of(self, lowest: Floats, values: Floats) -> Floats | None:
         head = values[:2000]
@@ -169,7 +169,7 @@ class ColumnStatistics:
             self._cleaning = Cleaning.ANY_SPELLING
             self.weights[usual] += sum(self.weights.pop(other) for other in others)
 
-    def likely_gap(self) -> Cell | None:
+    def likely_missing(self) -> Cell | None:
         """A written cell that was read as a category, but may well mean "missing"."""
         words = [word for word in _LOOKS_MISSING if self._written and word in self.weights]
         return self.cell(words[0]) if words else None

@@ -1,4 +1,4 @@
-"""The target and the weights: which rows count, and what task their answers set."""
+"""The target and the weights: which rows are kept, and whether the task is classification or regression."""
 
 import numpy as np
 

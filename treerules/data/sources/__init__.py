@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Collection, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from treerules.data.batch import Batch, BatchSource, held
 from treerules.data.options import DEFAULTS, ReadOptions
@@ -16,9 +16,6 @@ from treerules.feedback import option, progress
 if TYPE_CHECKING:
     from treerules.data.sources.parquet import ParquetTable
 
-# What streams Parquet; None reads each file whole. DuckDB is the faster, and Arrow keeps every stored type.
-Streaming = Literal["duckdb", "arrow"] | None
-
 _ESTIMATE_BYTES = 1_000_000
 _WRITTEN_OPTIONS = ("separator", "encoding", "header_row", "no_header", "names", "skip_rows", "sheet")
 _IDLE_OPTIONS = {"text": ("sheet",), "workbook": ("separator", "encoding"), "parquet": _WRITTEN_OPTIONS}
@@ -29,7 +26,7 @@ def open_source(
     options: ReadOptions,
     expected: Collection[str],
     *,
-    streamed: Streaming = None,
+    streamed: bool = False,
     inputs: Collection[str] = (),
 ) -> BatchSource:
     """A path, a pattern, `-` or a table in memory. For `expected` and `inputs`, see `TextTable`."""
@@ -52,7 +49,7 @@ def open_source(
 
 
 def _table(
-    file: File, options: ReadOptions, expected: Collection[str], streamed: Streaming, inputs: Collection[str]
+    file: File, options: ReadOptions, expected: Collection[str], streamed: bool, inputs: Collection[str]
 ) -> "TextTable | ParquetTable":
     if file.format == "parquet":
         from treerules.data.sources.parquet import ParquetTable
@@ -71,7 +68,7 @@ def estimate_size(data: Any, options: ReadOptions = DEFAULTS) -> tuple[int, int]
         if file.format == "parquet":
             from treerules.data.sources.parquet import ParquetTable
 
-            table = ParquetTable(file, None)
+            table = ParquetTable(file, False)
             n_rows, n_columns = n_rows + table.n_rows, max(n_columns, len(table.origin.names))
         elif file.format == "text":
             rows, columns = _text_size(file, options)

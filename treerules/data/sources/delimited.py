@@ -44,7 +44,8 @@ _END = "\0\0"
 
 @dataclass(eq=False)
 class TextTable(ABC):
-    """
+    """A file whose cells have no types: what CSV files and Excel sheets share.
+
     Attributes:
         expected: Names that the header should have.
         inputs: If the table has only columns among these, a row of empty cells is a row whose values

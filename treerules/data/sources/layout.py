@@ -32,7 +32,8 @@ _VALUES = (*forms.NUMBERS, *forms.DATES, Form.BOOLEAN)
 
 @dataclass(frozen=True)
 class Layout:
-    """
+    """Where the header and the data stand in a file.
+
     Attributes:
         n_above: How many rows stand above the data: titles and the header.
         width: How many cells a row of data has, counting empty ones after a trailing separator.

@@ -26,14 +26,15 @@ _LARGE_CATEGORY, _ALIKE = 20, 0.2
 
 @dataclass(frozen=True, eq=False)
 class ColumnBins:
-    """
+    """The bins of one column.
+
     Attributes:
         cuts: For an ordered column, the highest value of each bin but the last.
         groups: For categories, the bin of each. Of very many, new ones go with the last bin.
     """
 
     column: Column
-    has_gaps: bool
+    has_missing: bool
     cuts: Floats
     groups: Ints
 

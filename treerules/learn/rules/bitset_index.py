@@ -71,7 +71,7 @@ def lay_out(
         bits[:] = np.packbits(bins <= edges[:, None], axis=1).view(np.uint64)
 
     ordered = np.array([binning.column.kind.is_ordered for binning in binnings.values()], bool)
-    usable = [(1 << binning.n_bins) - 1 | binning.has_gaps << MISSING_BIN for binning in binnings.values()]
+    usable = [(1 << binning.n_bins) - 1 | binning.has_missing << MISSING_BIN for binning in binnings.values()]
     return BitsetIndex(up_to, starts, mean_losses, support, ordered, np.array(usable, np.uint64), impurity)
 
 

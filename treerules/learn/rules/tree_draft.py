@@ -15,7 +15,8 @@ from treerules.model.conditions import Alternative, merged
 
 
 class TreeDraft(NamedTuple):
-    """
+    """What a pruned tree contributes to the search for a list.
+
     Attributes:
         rules: Those of the tree, or None if they are too many.
         bounds: The range that a number target had to be held to.

@@ -16,7 +16,7 @@ ROW_MASK = np.uint64(0xFFFFFFFF)
 MISSING_KEY = np.uint64(0xFFFFFFFF)
 
 # C4.5 stops dividing a row among branches once less than this share of it is left in one piece.
-# Otherwise the pieces multiply at each level, and a table with many gaps fills any memory.
+# Otherwise the pieces multiply at each level, and a table with many missing values fills any memory.
 LIGHT_SHARE = 1 / 32
 
 

@@ -19,7 +19,7 @@ def with_stand_ins(schema: Schema, rows: Rows, settings: Settings) -> Schema:
     """The schema with each column's missing rate and stand-ins, from rows that are still at the root.
 
     A number's stand-in is a short decimal near its median, and a category's is the commonest. A column
-    with gaps gets none for missing values, since each node learns where those go. Among very many
+    with missing values gets none for those, since each node learns where they go. Among very many
     categories none is typical, so a new one gets no stand-in, and takes the largest branch.
     """
     lists, n_columns = next(rows.lists()), len(schema.columns)

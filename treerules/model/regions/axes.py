@@ -21,7 +21,8 @@ CodedCondition = tuple[Condition, frozenset[Outcome]]
 
 
 class Axis(ABC):
-    """
+    """One column's atoms. A set of them is a bit mask.
+
     Attributes:
         full: Every atom.
         missing: The atom that holds the missing value.

@@ -88,7 +88,8 @@ class _AxisIndex(dict[int, tuple[int, int]]):
 
 
 class Boxes:
-    """
+    """Numbered boxes, indexed by column so that those which meet a given box are found quickly.
+
     Attributes:
         on: By axis and then by mask, the boxes that allow some atom of it and those that exclude some.
         steps_left: What remains of the budget.

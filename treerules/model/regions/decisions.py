@@ -12,7 +12,7 @@ from treerules.model.schema import Schema, value_text
 
 
 class Ruled(Protocol):
-    """A model, as far as this algebra looks at one."""
+    """The parts of a model that the algebra reads."""
 
     @property
     def schema(self) -> Schema: ...

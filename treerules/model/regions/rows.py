@@ -18,17 +18,6 @@ _PROBE_EVERY_CONDITION = 3_000
 _CATEGORIES_A_CONDITION = 24
 
 
-def reaching_rows(model: RuleModel) -> list[Row | None]:
-    """For each position in `model.rules`, a row over `model.inputs` that the rule decides, if any."""
-    decisions = Decisions.of_models(model)
-    rows: list[Row | None] = [None] * len(model.rules)
-    for position, rule in enumerate(decisions.rules):
-        if rule < len(rows) and rows[rule] is None:
-            found = decisions.example(decisions[position], below(position))
-            rows[rule] = None if found is None else decisions.space.row(found)
-    return rows
-
-
 def boundary_rows(model: RuleModel) -> list[Row]:
     """Rows over `model.inputs` on which a faulty export would go wrong, each once.
 

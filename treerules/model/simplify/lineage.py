@@ -1,4 +1,4 @@
-"""New rules from a list of boxes, with what the old rules leave to them: numbers, notes and counts."""
+"""Turning a list of boxes into rules, which take over the old rules' numbers, notes and counts."""
 
 from collections.abc import Sequence
 from dataclasses import replace

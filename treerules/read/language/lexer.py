@@ -1,4 +1,7 @@
-"""Text to tokens, by the grammar's own terminals. Lark's lexer takes several times as long."""
+"""Text to tokens, by the grammar's own terminals. Lark's lexer takes several times as long.
+
+A test that was parsed before comes as one token, `SEEN`. That halves the time to read a large tree's rules.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""What to write instead, for text that the grammar refuses."""
+"""Error messages for syntax errors, which say what to write instead."""
 
 import re
 from collections.abc import Collection

@@ -1,4 +1,4 @@
-"""What was typed, before any of it has a meaning. Every part knows its place, for error messages."""
+"""The syntax tree of the rule language. Each part has its position, for error messages."""
 
 import unicodedata
 from dataclasses import dataclass, field

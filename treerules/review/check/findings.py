@@ -28,7 +28,8 @@ _PRINTED = 5
 
 @dataclass(frozen=True)
 class Finding:
-    """
+    """One thing that `check` reports.
+
     Attributes:
         is_problem: Otherwise it is only information.
         rule: The number of the rule concerned, beside those of any `others` involved.

@@ -27,7 +27,7 @@ class Firing:
         self._fired = np.zeros(len(running.rules), np.int64)
         self._seen: set[tuple[str, Label]] = set()
         self.n_rows = 0
-        batches = input_batches(data, model.inputs, options or ReadOptions(), model.schema, streamed="arrow")
+        batches = input_batches(data, model.inputs, options or ReadOptions(), model.schema, streamed=True)
         for _, table in batches:
             self._fired += np.bincount(positions(running, table), minlength=len(self._fired))
             for column, values in zip(table.columns, table.values, strict=True):

@@ -1,4 +1,4 @@
-"""What follows from the rules alone, for every possible row."""
+"""Findings that need no data: dead rules, idle conditions and overlaps."""
 
 from collections.abc import Iterator
 from dataclasses import replace

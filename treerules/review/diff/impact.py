@@ -51,7 +51,8 @@ class Swap:
 
 @dataclass(frozen=True)
 class Impact:
-    """
+    """How the rows of a table are changed, in all and by region.
+
     Attributes:
         swaps: The largest first.
         by_change: The rows of each region. A row that lies in several counts in each.

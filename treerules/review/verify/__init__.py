@@ -227,9 +227,7 @@ def _on_rows(model: RuleModel, targets: Sequence[_Export], data: Any, options: R
 
     progress("Building rows from the rules")
     n_probes = run(probes := probe_rows(model), Answers.of_rows(model, probes))
-    batches = (
-        () if data is None else input_batches(data, model.inputs, options, model.schema, streamed="arrow")
-    )
+    batches = () if data is None else input_batches(data, model.inputs, options, model.schema, streamed=True)
     n_data = sum(
         run(rows_of(model, batch, table), Answers.of_table(model, table)) for batch, table in batches
     )
