@@ -1,7 +1,7 @@
-"""Reading tables for training and scoring, beside pandas: python benchmarks/reading.py [ROWS]"""
+"""Reading tables for training and scoring, beside pandas: python benchmarks/reading.py [--rows N]"""
 
+import argparse
 import logging
-import sys
 import tempfile
 from pathlib import Path
 
@@ -47,4 +47,6 @@ def main(n_rows: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    main(parser.parse_args().rows)

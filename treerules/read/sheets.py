@@ -44,7 +44,8 @@ def is_model_workbook(path: Path) -> bool:
     with suppress(Exception), zipfile.ZipFile(path) as archive:
         package = Package(archive)
         if name := _named(package, HEADER_SHEET):
-            cells = CalamineWorkbook.from_path(path).get_sheet_by_name(name).to_python(nrows=1000)
+            sheet = CalamineWorkbook.from_path(path).get_sheet_by_name(name, load_merged_cells=False)
+            cells = sheet.to_python(nrows=1000)
             return any(str(row[0]).upper().startswith("TARGET ") for row in cells if row)
     return False
 

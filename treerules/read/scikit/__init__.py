@@ -22,7 +22,7 @@ from treerules.model.core import RuleModel
 from treerules.model.record import Training
 from treerules.model.schema import Column, Kind, Schema
 from treerules.model.table import Table
-from treerules.read.scikit.agreement import require_agreement
+from treerules.read.scikit.agreement import Original, require_agreement
 from treerules.read.scikit.columns import as_boolean, labels_column, source_column
 from treerules.read.scikit.counts import observed_counts
 from treerules.read.scikit.features import Feature, is_passthrough, trace
@@ -106,7 +106,7 @@ def from_sklearn(
         importances=_importances(tree, features, columns),
     )
     model = RuleModel(schema, build_logic(schema, exact, outcomes, counts), training)
-    require_agreement(model, estimator, first, columns, related, single)
+    require_agreement(model, Original(estimator, first, columns, related, single))
     return model if splits is exact else replace(model, logic=build_logic(schema, splits, outcomes, counts))
 
 

@@ -25,30 +25,16 @@ _MOST_CELLS = 2_000_000
 _LARGEST = 1e30
 
 
-def require_agreement(
-    model: RuleModel,
-    estimator: Any,
-    first: Any,
-    columns: Mapping[int, Column],
-    features: Mapping[int, Sequence[Feature]],
-    single: Collection[int],
-) -> None:
-    """Refuse a model that differs from the estimator on a row built from its rules.
-
-    Args:
-        first: The estimator's first step.
-        columns, features: By position in its input, each column and what is made from it.
-        single: The positions that are given as 32-bit floats.
-    """
-    asker = _Asker(estimator, first, columns, features, single)
+def require_agreement(model: RuleModel, original: "Original") -> None:
+    """Refuse a model that differs from the estimator on a row built from its rules."""
     rows = boundary_rows(model)
-    rows = rows[:: len(rows) * first.n_features_in_ // _MOST_CELLS + 1]
-    rows = [row for row in map(asker.rounded, rows) if asker.takes(row)]
+    rows = rows[:: len(rows) * original.n_inputs // _MOST_CELLS + 1]
+    rows = [row for row in map(original.rounded, rows) if original.takes(row)]
     if not rows:
         return
     ours = model.outcomes[positions(model, table_of_rows(model.inputs, rows))]
     try:
-        theirs = asker.predict(rows)
+        theirs = original.predict(rows)
     except Exception as error:
         raise TreerulesError(
             f"Cannot check the import, since the estimator's predict failed: {error}"
@@ -61,8 +47,14 @@ def require_agreement(
             )
 
 
-class _Asker:
-    """Gives rows to the estimator in the form that it was fitted on."""
+class Original:
+    """The estimator, which is given rows in the form that it was fitted on.
+
+    Args:
+        first: The estimator's first step.
+        columns, features: By position in its input, each column and what is made from it.
+        single: The positions that are given as 32-bit floats.
+    """
 
     def __init__(
         self,
@@ -73,6 +65,7 @@ class _Asker:
         single: Collection[int],
     ) -> None:
         self._estimator, self._first, self._columns, self._features = estimator, first, columns, features
+        self.n_inputs: int = first.n_features_in_
         self._single = {columns[position].name for position in single}
         self._positions = {column.name: position for position, column in columns.items()}
         self._known = {at: dict.fromkeys(named_values(related)) for at, related in features.items()}
@@ -103,7 +96,7 @@ class _Asker:
         return self._accepted[key]
 
     def predict(self, rows: Sequence[Row]) -> Any:
-        arrays = [self._array(position, rows) for position in range(self._first.n_features_in_)]
+        arrays = [self._array(position, rows) for position in range(self.n_inputs)]
         names = getattr(self._first, "feature_names_in_", None)
         table: Any
         if names is None:
