@@ -148,7 +148,7 @@ EPOCH = datetime(1970, 1, 1)
 )
 def test_values_as_users_hold_them(test, passing, failing, missing, refused):
     model, decide = decision(*test)
-    missing = [*missing, None, "", math.nan, np.float32("nan"), pd.NA, pd.NaT, np.datetime64("NaT")]
+    missing = [*missing, None, "", math.nan, np.float32("nan"), pd.NA, pd.NaT, np.datetime64("NaT", "s")]
     for values, expected in (passing, 1), (failing, 0), (missing, 2):
         assert [decide(value) for value in values] == [expected] * len(values)
     for value in *passing, *failing, *missing:

@@ -50,4 +50,5 @@ def _entry(heading: str, text: str) -> str:
 
 def _type(annotation: Any) -> str:
     text = annotation.__name__ if type(annotation) is type else str(annotation)
-    return re.sub(r"\b(\w+\.)+", "", text).replace("ndarray[tuple[Any, ...], ", "ndarray[")
+    # Each version of NumPy prints its array types in another way.
+    return re.sub(r"^(ndarray|NDArray)\[.*", "ndarray", re.sub(r"\b(\w+\.)+", "", text))
