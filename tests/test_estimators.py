@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from tests.learn.tables import mixed, numbers
@@ -56,3 +56,9 @@ def test_class_weights_are_in_the_estimators_probabilities_and_not_in_the_models
     estimator = TreeClassifier(class_weight="balanced").fit(x, y)
     assert estimator.predict_proba(x[:1]).tolist() == [[0.5, 0.5]]
     assert estimator.model_.predict_proba(x[:1]).tolist() == [[0.8, 0.2]]
+
+
+def test_a_one_hot_encoder_may_come_first():
+    x = np.array([["a"], ["b"], ["c"]] * 20)
+    y = x[:, 0] == "b"
+    assert make_pipeline(OneHotEncoder(), TreeClassifier()).fit(x, y).predict(x).tolist() == y.tolist()

@@ -44,7 +44,7 @@ class _Estimator(CommonOptions, BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         return tags
 
     @documented
@@ -101,7 +101,7 @@ class _Estimator(CommonOptions, BaseEstimator):  # type: ignore[misc]
             return validate_data(self, X, reset=reset, skip_check_array=True)
         if isinstance(X, list) and np.asarray(X).dtype.kind == "U":
             X = np.array(X, object)
-        return validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=False)
+        return validate_data(self, X, reset=reset, accept_sparse="csr", dtype=None, ensure_all_finite=False)
 
     def _dataset(self, X: Any, y: Any, sample_weight: Any) -> Dataset:
         if y is None:

@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from scipy import sparse
 
 import treerules
 from tests.learn.tables import mixed
@@ -129,3 +130,52 @@ def test_explain_gives_conditions_that_each_row_meets():
         alone = treerules.parse_rules(f"{reason}\nELSE y = 0")
         (number,) = set(model.apply(frame)[reasons == reason])
         assert (alone.apply(frame) == (model.apply(frame) == number)).all()
+
+
+@pytest.mark.parametrize("column", [pd.Series, pl.Series, np.array, list, pa.array])
+def test_the_target_may_be_given_as_values(column):
+    frame = mixed(0)
+    y = frame.pop("y")
+    expected = treerules.train(frame.assign(y=y), "y")
+    assert treerules.train(frame, column(y.tolist())).fingerprint == expected.fingerprint
+
+
+def test_a_series_as_the_target_replaces_the_column_of_its_name():
+    frame = pd.DataFrame({"x": np.arange(200) % 7 / 2, "amount": np.arange(200) / 2})
+    model = treerules.train(frame, frame["amount"] > 50)
+    assert (model.schema.target.name, list(model.schema.positions)) == ("amount", ["x"])
+    numbered = frame.set_axis([0, 1], axis=1)
+    assert list(treerules.train(numbered, numbered[1] > 50).schema.positions) == ["x0"]
+
+
+def test_values_as_the_target_must_fit_the_table():
+    with pytest.raises(TreerulesError, match="one value for each of 3 rows"):
+        treerules.train({"x": [1, 2, 3]}, ["a", "b"])
+    with pytest.raises(TreerulesError, match="give the target as the name of a column"):
+        treerules.train("examples/loans.csv", ["a", "b"])
+
+
+@pytest.mark.parametrize("target", [0, 1, 2])
+def test_a_model_scores_the_unnamed_frame_that_it_was_trained_on(target):
+    rows = [[1, 9], [9, 1]] * 10
+    labels = ["a", "b"] * 10
+    frame = pd.DataFrame([[*row[:target], y, *row[target:]] for row, y in zip(rows, labels, strict=True)])
+    model = treerules.train(frame, target)
+    assert model.predict(frame).tolist() == model.predict(np.array(rows)).tolist() == labels
+    with pytest.raises(TreerulesError, match="The array has 3 columns"):
+        model.predict(frame.to_numpy())
+
+
+def test_a_categorical_column_of_fractions_is_read_as_numbers():
+    frame = pd.DataFrame({"size": pd.Categorical([1.5, 2.5, None] * 20), "y": ["a", "b", "c"] * 20})
+    model = treerules.train(frame, "y")
+    assert model.predict(frame).tolist() == frame["y"].tolist()
+    assert treerules.verify(model, frame).ok
+
+
+def test_a_sparse_matrix_is_read_up_to_a_limit():
+    x = np.random.default_rng(0).integers(0, 2, (200, 5)).astype(float)
+    y = np.where(x[:, 2] > 0, "a", "b")
+    assert treerules.train(sparse.csr_array(x), y).predict(sparse.dok_array(x)).tolist() == y.tolist()
+    with pytest.raises(TreerulesError, match="10,000,000,000 cells"):
+        treerules.train(sparse.csr_array((100_000, 100_000)), 0)

@@ -9,8 +9,8 @@ from rich.console import Console
 from rich.table import Table
 
 from treerules.api.docstrings import documented
+from treerules.api.jobs import training_table
 from treerules.api.options import TableRequest, takes
-from treerules.data.options import ReadOptions, Roles
 from treerules.data.training import read_training
 from treerules.declarations import declare
 from treerules.errors import TreerulesError, suggestion
@@ -126,7 +126,7 @@ def gains(request: _Request) -> Gains:
         >>> "debt_ratio" in str(table)
         True
     """
-    rows, where = read_training(request.data, request.part(Roles), request.part(ReadOptions)), request.where
+    rows, where = read_training(*training_table(request)), request.where
     if where is not None:
         rules = (Rule(1, parse_condition(where, rows.schema), 0), else_rule(0))
         rows = rows.take(positions(RuleModel(rows.schema, rules), rows.table) == 0)

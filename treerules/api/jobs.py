@@ -3,15 +3,19 @@
 import os
 from collections.abc import Callable, Iterable
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from treerules.api.held_out import HeldOutReader
-from treerules.api.options import RunOptions, TrainRequest
+from treerules.api.options import RunOptions, TableRequest, TrainRequest, is_spark_frame
 from treerules.data.options import ReadOptions, Roles
+from treerules.data.sources.files import is_path
+from treerules.data.sources.frames import is_column
 from treerules.data.timeline import split_by_time
-from treerules.data.training import read_training, scan_training
+from treerules.data.training import read_training, scan_training, with_target
+from treerules.errors import TreerulesError
 from treerules.feedback import progress
 from treerules.learn.cautions import point_out_risks
 from treerules.learn.fitting import fit_observations, refits
@@ -36,7 +40,7 @@ class Job:
     """The checked parts of one call of `train`."""
 
     def __init__(self, request: TrainRequest) -> None:
-        self.data, self.roles, self.reading = request.data, request.part(Roles), request.part(ReadOptions)
+        self.data, self.roles, self.reading = training_table(request)
         self.settings, self.run = request.part(Settings), request.part(RunOptions)
 
     def in_memory(self) -> RuleModel:
@@ -116,6 +120,17 @@ class Job:
         positive, (method, trials) = model.training.positive, refitted()
         trials = ((with_risk(refit, positive, self.run.cutoff), rows) for refit, rows in trials)
         return assess(model, data, trials=trials, method=method)
+
+
+def training_table(request: TableRequest) -> tuple[Any, Roles, ReadOptions]:
+    """The table and how to read it. A target that was given as values becomes one of its columns."""
+    data, roles = request.data, request.part(Roles)
+    if is_column(roles.target):
+        if is_path(data) or is_spark_frame(data):
+            raise TreerulesError("With a file or a Spark frame, give the target as the name of a column.")
+        data, name = with_target(data, roles.target)
+        roles = replace(roles, target=name)
+    return data, roles, request.part(ReadOptions)
 
 
 def file_name(data: Any) -> str:

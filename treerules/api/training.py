@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from treerules.api.docstrings import documented
-from treerules.api.jobs import Job, file_name
+from treerules.api.jobs import Job, file_name, training_table
 from treerules.api.model import Model
 from treerules.api.options import RunOptions, TrainRequest, TreeRequest, is_spark_frame, takes
-from treerules.data.options import ReadOptions, Roles, listed
+from treerules.data.options import listed
 from treerules.data.sources import estimate_size
 from treerules.data.sources.files import is_path
 from treerules.data.training import read_training
@@ -33,6 +33,8 @@ STREAMING_BYTES = 256_000_000
 @takes(TrainRequest)
 def train(request: TrainRequest) -> Model:
     """Learn rules that predict one column of a table.
+
+    For a table in memory, `target` may also be the values themselves, one for each row in order.
 
     Returns:
         The rules, with a record of their training: options, notes, importances and any score.
@@ -72,7 +74,7 @@ def pruning_path(request: TreeRequest) -> PruningPath:
         1
     """
     settings = replace(request, prune=None, ccp_alpha=0).part(Settings)
-    dataset = read_training(request.data, request.part(Roles), request.part(ReadOptions))
+    dataset = read_training(*training_table(request))
     return TreeLearner(MemorySource(Observations.of(dataset), settings), settings).path()
 
 

@@ -19,7 +19,7 @@ TASKS = ("classification", "regression")
 class Roles:
     """What the user said of the columns."""
 
-    target: str = declare("The column to predict.", "COLUMN", default=MISSING)
+    target: Any = declare("The column to predict.", "COLUMN", default=MISSING)
     _: KW_ONLY
     weight: str | None = declare("The column that says how many rows each row stands for.", "COLUMN")
     group: str | None = declare("A column, such as a customer number, whose rows stay in one fold.", "COLUMN")

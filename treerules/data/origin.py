@@ -22,6 +22,7 @@ class Origin:
         decimal: The decimal mark that the user named, or that its first rows show.
         semicolons: Its cells are separated by semicolons, so that `1.234` may well mean 1234.
         unnamed: It is an array, whose columns are known by position.
+        numbered: It is unnamed, but labels its columns 0, 1, 2 and so on, which may stand for names.
         made_up: The names given to columns whose header cell is empty.
     """
 
@@ -31,6 +32,7 @@ class Origin:
     decimal: str | None = None
     semicolons: bool = False
     unnamed: bool = False
+    numbered: bool = False
     made_up: Collection[str] = ()
 
     @cached_property

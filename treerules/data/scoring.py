@@ -108,7 +108,10 @@ def _fits(batch: Batch, schema: Schema) -> bool:
 
 
 def _by_position(batch: Batch, schema: Schema) -> Batch:
+    """An array with the schema's names. A numbered frame that still has the target already has them."""
     names = list(schema.positions)
+    if batch.origin.numbered and {schema.target.name, *names} <= {*batch.origin.names}:
+        return batch
     if len(batch.origin.names) != len(names):
         raise TreerulesError(
             f"The array has {plural(len(batch.origin.names), 'column')}, but the model has {len(names)}: "

@@ -70,6 +70,20 @@ def from_arrays(X: Any, y: Any, weights: Any = None, *, task: str, categorical: 
     return replace(dataset if kept is None else dataset.take(kept), weights=weights)
 
 
+def with_target(X: Any, y: Any) -> tuple[Batch, str]:
+    """A table in memory with `y` as a column, and its name. A series replaces the column of its name."""
+    batch = frame_batch(X)
+    own = "x" * batch.origin.numbered + str(getattr(y, "name", ""))
+    name = own if own and own in batch.origin.names else _target_name(y, batch.origin)
+    y = _one_for_each_row(batch, y, name)
+    names = [*batch.origin.names, *[name] * (name not in batch.origin.names)]
+
+    def raw(position: int) -> Any:
+        return y if names[position] == name else batch.raw(position)
+
+    return Batch(replace(batch.origin, names=names), batch.rows, raw), name
+
+
 def _target_name(y: Any, origin: Origin) -> str:
     name = getattr(y, "name", None)
     name = name if isinstance(name, str) and name else "y"
@@ -80,12 +94,18 @@ def _target_name(y: Any, origin: Origin) -> str:
 
 def _beside(batch: Batch, column: Any, name: str) -> Cells:
     """A column that is passed apart from the table."""
+    return to_cells(
+        _one_for_each_row(batch, column, name), Place(Origin(IN_MEMORY, [name]), name, batch.rows)
+    )
+
+
+def _one_for_each_row(batch: Batch, column: Any, name: str) -> Any:
     if not isinstance(column, list | tuple) and not hasattr(column, "name") and not hasattr(column, "type"):
         column = np.asarray(column)
     if getattr(column, "ndim", 1) != 1 or len(column) != len(batch):
         shape = getattr(column, "shape", None) or len(np.atleast_1d(column))
         raise TreerulesError(f"{name} has shape {shape}, but needs one value for each of {len(batch)} rows.")
-    return to_cells(column, Place(Origin(IN_MEMORY, [name]), name, batch.rows))
+    return column
 
 
 def _answers(cells: Cells, task: str) -> tuple[Column, Floats]:

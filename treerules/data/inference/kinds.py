@@ -33,6 +33,8 @@ class KindInference:
     def __init__(self, origin: Origin, options: ReadOptions, codes: Sequence[Outcome]) -> None:
         self.stored: Kind | None = None
         self.categorical = False
+        # Whether a categorical type holds numbers that are not whole, which no category can be.
+        self.fractional = False
         self._origin, self._options, self._codes = origin, options, codes
         self._semicolons = False
         self._counts: Counter[Form] = Counter()
@@ -44,6 +46,8 @@ class KindInference:
         self.categorical |= cells.categorical
         if isinstance(cells, Stored):
             self.stored = self.stored or cells.kind
+            if cells.categorical and cells.kind is Kind.NUMBER:
+                self.fractional |= bool(np.any(np.floor(cells.floats) < cells.floats))
             return
         origin = cells.place.origin
         self._semicolons |= origin.semicolons

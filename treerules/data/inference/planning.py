@@ -198,7 +198,7 @@ class Planner:
             kind = inference.kind(as_categories=asked, remedy=option("categorical", [name]))
             if asked and kind.is_time:
                 raise TreerulesError(f'Column "{name}" holds dates. For categories, turn them into text.')
-            if kind is Kind.NUMBER and (asked or inference.categorical):
+            if kind is Kind.NUMBER and (asked or (inference.categorical and not inference.fractional)):
                 kind = Kind.INTEGER
             limit = math.inf if name in wanted or len(names) == 1 else MAX_CATEGORIES
             self._statistics[name] = ColumnStatistics(self._converter(name, kind), limit, counters=counters)

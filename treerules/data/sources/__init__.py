@@ -42,7 +42,7 @@ def open_source(
         for table in tables:
             for batch in table.batches() if isinstance(table, TextTable) else table.batches(names):
                 if len(batch):
-                    progress(f"Cast {batch.origin.label}: row {batch.rows[-1]:,}")
+                    progress(f"Reading {batch.origin.label}: row {batch.rows[-1]:,}")
                 yield batch
 
     return batches

@@ -27,7 +27,7 @@ class ExcelTable(TextTable):
 
     @cached_property
     def _errors(self) -> dict[CellAddress, str]:
-        """The cells that show an error such as #N/A. Cast `_rows` fills this."""
+        """The cells that show an error such as #N/A. Reading `_rows` fills this."""
         return {}
 
     @cached_property

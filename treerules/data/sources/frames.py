@@ -1,5 +1,6 @@
 """Tables that are already in memory."""
 
+import math
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -15,10 +16,11 @@ from treerules.errors import TreerulesError
 
 # What messages call a table that is not a file.
 IN_MEMORY = "the data"
+_MAX_SPARSE_CELLS = 250_000_000
 
 
 def frame_batch(data: Any) -> Batch:
-    """A frame, a 2-D array, a mapping of columns, a sequence of rows, or one row as a mapping."""
+    """A frame, a dense or sparse array, a mapping of columns, a sequence of rows, or one row as a mapping."""
     pandas = sys.modules.get("pandas")
     if isinstance(data, np.ndarray):
         return _array(data)
@@ -26,7 +28,11 @@ def frame_batch(data: Any) -> Batch:
         return _batch(data.column_names, data.num_rows, data.column)
     if pandas and isinstance(data, pandas.DataFrame):
         return _pandas(data)
-    if isinstance(data, Mapping) and not hasattr(data, "toarray"):
+    if isinstance(data, Batch):
+        return data
+    if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(data):
+        return _sparse(data)
+    if isinstance(data, Mapping):
         return _columns(data)
     if isinstance(data, list | tuple):
         return _rows(data)
@@ -34,13 +40,18 @@ def frame_batch(data: Any) -> Batch:
 
 
 @lru_cache(maxsize=8)
-def unnamed_origin(width: int) -> Origin:
-    return Origin(IN_MEMORY, [f"x{position}" for position in range(width)], unnamed=True)
+def unnamed_origin(width: int, numbered: bool = False) -> Origin:
+    return Origin(IN_MEMORY, [f"x{position}" for position in range(width)], unnamed=True, numbered=numbered)
 
 
 def _batch(labels: Sequence[Any], n_rows: int, raw: Callable[[int], Any]) -> Batch:
     unnamed = len(labels) > 0 and list(labels) == list(range(len(labels)))
-    origin = unnamed_origin(len(labels)) if unnamed else Origin(IN_MEMORY, [str(label) for label in labels])
+    numbered = not isinstance(labels, range)
+    origin = (
+        unnamed_origin(len(labels), numbered)
+        if unnamed
+        else Origin(IN_MEMORY, [str(label) for label in labels])
+    )
     return Batch(origin, range(1, n_rows + 1), raw)
 
 
@@ -69,14 +80,23 @@ def _array(array: Any) -> Batch:
     return Batch(unnamed_origin(array.shape[1]), range(1, len(array) + 1), array.T.__getitem__, matrix)
 
 
-def _is_column(value: Any) -> bool:
+def _sparse(matrix: Any) -> Batch:
+    if (n_cells := math.prod(matrix.shape)) > _MAX_SPARSE_CELLS:
+        raise TreerulesError(
+            f"The sparse matrix has {n_cells:,} cells, and the most is {_MAX_SPARSE_CELLS:,}. "
+            "Give fewer rows at a time, or give categories as they are, with no one-hot encoding."
+        )
+    return _array(matrix.toarray())
+
+
+def is_column(value: Any) -> bool:
     return hasattr(value, "__len__") and not isinstance(value, str | bytes | Mapping | pa.Scalar)
 
 
 def _columns(data: Mapping[Any, Any]) -> Batch:
-    if not all(map(_is_column, data.values())) or not data:
-        if data and sum(map(_is_column, data.values())) > len(data) / 2:
-            name = next(name for name, value in data.items() if not _is_column(value))
+    if not all(map(is_column, data.values())) or not data:
+        if data and sum(map(is_column, data.values())) > len(data) / 2:
+            name = next(name for name, value in data.items() if not is_column(value))
             raise TreerulesError(f'"{name}" is one value among columns. Give a list of values for it too.')
         return _rows([data])
     (first, n_rows), *others = ((name, len(column)) for name, column in data.items())
@@ -90,7 +110,7 @@ def _rows(rows: Sequence[Any]) -> Batch:
     if all(isinstance(row, Mapping) for row in rows):
         names = list({name: None for row in rows for name in row})
         return _batch(names, len(rows), lambda position: [row.get(names[position]) for row in rows])
-    if not all(map(_is_column, rows)) or len(set(map(len, rows))) > 1:
+    if not all(map(is_column, rows)) or len(set(map(len, rows))) > 1:
         raise TreerulesError(
             "Give the rows as mappings from column name to value, or as lists of one length."
         )
@@ -114,6 +134,6 @@ def _other_frame(data: Any) -> Batch:
     if hasattr(data, "__array__"):
         return _array(np.asarray(data))
     raise TreerulesError(
-        f"Cannot read a table from a {type(data).__name__}. Give a path, a data frame, a dense 2-D array, "
+        f"Cannot read a table from a {type(data).__name__}. Give a path, a data frame, a 2-D array, "
         "a mapping of columns or a list of rows."
     )
