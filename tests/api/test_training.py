@@ -179,3 +179,24 @@ def test_a_sparse_matrix_is_read_up_to_a_limit():
     assert treerules.train(sparse.csr_array(x), y).predict(sparse.dok_array(x)).tolist() == y.tolist()
     with pytest.raises(TreerulesError, match="10,000,000,000 cells"):
         treerules.train(sparse.csr_array((100_000, 100_000)), 0)
+
+
+@pytest.mark.parametrize("n_rows", [40, 400])
+@pytest.mark.parametrize(
+    ("gain", "loss"),
+    [
+        ("US${:,}.00", "-US${:,}.00"),
+        ("R$ {}", "R$ -{}"),
+        ("${}", "(${})"),
+        ("₩{}", "₩({})"),
+        ("{}", "({})"),
+        ("{}\u00a0zł", "−{}\u00a0zł"),
+        ("{}%", "({}%)"),
+    ],
+)
+def test_amounts_never_become_categories_unasked(gain, loss, n_rows):
+    rows = {"amount": [(loss if n % 3 else gain).format(25 * n) for n in range(1, n_rows + 1)]}
+    rows["y"] = ["a", "b"] * (n_rows // 2)
+    for target in rows:
+        with pytest.raises(TreerulesError, match="Save the column as plain numbers"):
+            treerules.train(rows, target)

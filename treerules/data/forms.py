@@ -31,7 +31,7 @@ class Form(IntEnum):
     DAY_FIRST = auto()  # 31/01/2024
     MONTH_FIRST = auto()  # 01/31/2024
     BOOLEAN = auto()
-    WITH_UNIT = auto()  # $12, 12%, 12 kg
+    WITH_UNIT = auto()  # US$12, 12%, 12 kg, (12)
     WORD = auto()
 
 
@@ -72,7 +72,11 @@ def _dated(*days: str) -> str:
 
 
 _AMOUNT = rf"\d[\d.,{_GROUPERS}]*"
-_UNIT = r"(?:[%‰$€£¥₹元]|°[cf]?|[kmc]?[gm]| [^\d\s]{1,8})"
+_SPACE = "[ \u00a0\u202f]"
+# A sign from Unicode's currency symbols, perhaps after a country's letters, as in US$.
+_CURRENCY = "[a-z]{0,3}[$¢£¤¥฿\u20a0-\u20bf＄￡￥￦]"
+_UNIT = rf"(?:[%％‰元円원]|{_CURRENCY}|°[cf]?|[kmc]?[gm]|{_SPACE}[^\d\s]{{1,8}})"
+_MEASURE = rf"(?:{_CURRENCY}|[a-z]{{3}} ){_SPACE}?[-−(]?{_AMOUNT}\)?|{_AMOUNT}{_UNIT}"
 # The first pattern that matches gives the form.
 PATTERNS = {
     Form.BLANK: "",
@@ -93,7 +97,7 @@ PATTERNS = {
     Form.DAY_FIRST: _dated(_year_last(_LATE_DAY, _MONTH), rf"{_LATE_DAY}[-.](?:0[1-9]|1[0-2])[-.]\d\d"),
     Form.MONTH_FIRST: _dated(_year_last(_MONTH, _LATE_DAY), rf"(?:0[1-9]|1[0-2])-{_LATE_DAY}-\d\d"),
     Form.BOOLEAN: "true|false",
-    Form.WITH_UNIT: rf"[-(]?(?:[$€£¥₹]|[a-z]{{3}} ) ?-?{_AMOUNT}\)?|{_SIGN}{_AMOUNT}{_UNIT}",
+    Form.WITH_UNIT: rf"{_SIGN}(?:{_MEASURE})|\((?:{_MEASURE}|{_AMOUNT})\)",
 }
 _USUAL_MISSING = ("", "NA", "N/A", "n/a", "?", "NULL", "null", "None", "#N/A")
 _EPOCH = datetime(1970, 1, 1)

@@ -170,12 +170,12 @@ class KindInference:
 
     def _refuse_units(self, remedy: str) -> None:
         amounts = self._distinct([Form.WITH_UNIT])
-        units = {re.sub(r"[-+()\d.,\s]", "", amount) for amount in amounts}
+        units = {re.sub(r"[-−+()\d.,\s]", "", amount) for amount in amounts}
         mostly = self._total([Form.WITH_UNIT, *NUMBERS]) >= 0.9 * self._total(self._present)
         if mostly and len(amounts) > _FEW and len(units) <= 3:
             raise TreerulesError(
-                f"{self._first[Form.WITH_UNIT]}: a number with a unit. Save the column as plain numbers, "
-                f"or add {remedy} if it holds categories."
+                f"{self._first[Form.WITH_UNIT]}: a number with a unit, or in brackets. "
+                f"Save the column as plain numbers, or add {remedy} if it holds categories."
             )
 
     def require_no_guess(self, column: Column) -> None:
