@@ -28,9 +28,7 @@ from treerules.learn.settings import (
     TreeClassOptions,
     TreeOptions,
 )
-from treerules.learn.source import MemorySource
-from treerules.learn.trees import TreeLearner
-from treerules.learn.validation.folds import Observations
+from treerules.learn.trees import path_of
 from treerules.model.schema import Floats, Ints, value_text
 from treerules.model.table import Dataset
 
@@ -211,8 +209,7 @@ class _TreeEstimator(TreeOptions, _Estimator):
         unpruned = {"prune": None, "ccp_alpha": 0, "n_folds": None, "validation_fraction": None}
         estimator = clone(self).set_params(**unpruned)
         settings = estimator._settings()
-        source = MemorySource(Observations.of(estimator._dataset(X, y, sample_weight)), settings)
-        return Bunch(**vars(TreeLearner(source, settings).path()))
+        return Bunch(**vars(path_of(estimator._dataset(X, y, sample_weight), settings)))
 
 
 @documented

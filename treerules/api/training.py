@@ -18,9 +18,7 @@ from treerules.errors import TreerulesError
 from treerules.feedback import collecting_notes, note, option
 from treerules.learn.prune.cost_complexity import PruningPath
 from treerules.learn.settings import Settings
-from treerules.learn.source import MemorySource
-from treerules.learn.trees import TreeLearner
-from treerules.learn.validation.folds import Observations
+from treerules.learn.trees import path_of
 from treerules.model.risk import check_cutoff
 
 # What training in memory was measured to need at its peak: the table, its sorted copy, and a refit's.
@@ -74,8 +72,7 @@ def pruning_path(request: TreeRequest) -> PruningPath:
         1
     """
     settings = replace(request, prune=None, ccp_alpha=0).part(Settings)
-    dataset = read_training(*training_table(request))
-    return TreeLearner(MemorySource(Observations.of(dataset), settings), settings).path()
+    return path_of(read_training(*training_table(request)), settings)
 
 
 def _check_agreement(settings: Settings, run: RunOptions) -> None:

@@ -1,6 +1,6 @@
 """Finding the sharp edges that lie between two cut points, such as a limit far out in a column's tail."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -10,10 +10,10 @@ from treerules.large.binning import Binning
 from treerules.large.engine import Engine, SparseArray
 from treerules.learn.fitting import fit
 from treerules.learn.settings import Settings
-from treerules.learn.validation.hashing import row_hashes
+from treerules.learn.validation.hashing import is_sampled, row_hashes
 from treerules.model.core import RuleModel
 from treerules.model.predictor import tree_predictor
-from treerules.model.schema import Floats, Ints
+from treerules.model.schema import Column, Floats, Ints
 from treerules.model.table import Dataset, Table
 from treerules.model.tree import Tree
 
@@ -41,7 +41,7 @@ def better_cuts(engine: Engine, binning: Binning, model: RuleModel) -> dict[int,
         return {}
     n_bins = min(len(binning.values[window.column]) for window in windows)
     rate = min(1.0, _WINDOW_ROWS * n_bins / 2 / engine.n_rows)
-    found = engine.count_rows(partial(_collect, tree, windows, rate))
+    found = engine.count_rows(partial(_collect, tree, binning.schema.columns, windows, rate))
     cuts: dict[int, list[float]] = {}
     for window, (values, y, weights) in zip(windows, zip(*[iter(found)] * 3, strict=True), strict=True):
         table = Table((binning.schema.columns[window.column],), (values.values,), len(y.keys))
@@ -73,7 +73,9 @@ def _window(binning: Binning, tree: Tree, node: int) -> Window:
     return Window(int(node), column, float(edges[place - 1]), float(edges[place + 1]))
 
 
-def _collect(tree: Tree, windows: list[Window], rate: float, batches: Iterator[Dataset]) -> list[SparseArray]:
+def _collect(
+    tree: Tree, columns: Sequence[Column], windows: list[Window], rate: float, batches: Iterator[Dataset]
+) -> list[SparseArray]:
     """For each window, the values, targets and weights of its rows, by their hashes."""
     under = np.zeros((tree.n_nodes, len(windows)), bool)
     under[[window.node for window in windows], range(len(windows))] = True
@@ -82,14 +84,15 @@ def _collect(tree: Tree, windows: list[Window], rate: float, batches: Iterator[D
     parts: list[list[SparseArray]] = [
         [SparseArray(np.zeros(0, np.int64), np.zeros(0))] for _ in range(3 * len(windows))
     ]
+    predictor = tree_predictor(tree, columns, np.arange(tree.n_nodes))
     for data in batches:
-        leaves = tree_predictor(tree, data.table.columns, np.arange(tree.n_nodes)).run(data.table)
+        leaves = predictor.run(data.table)
         for place, window in enumerate(windows):
             values = data.table.values[window.column]
             near = np.flatnonzero((values > np.float64(window.low)) & (values <= np.float64(window.high)))
             rows = data.take(near[under[leaves[near], place]])
             hashes = row_hashes(rows)
-            kept = hashes >> 11 < rate * 2**53
+            kept = is_sampled(hashes, rate)
             for offset, each in enumerate((rows.table.values[window.column], rows.y, rows.row_weights)):
                 parts[3 * place + offset].append(
                     SparseArray(hashes[kept].view(np.int64), each[kept] + np.float64(0))

@@ -12,7 +12,7 @@ from treerules.large.engine import Engine, SparseArray, combined
 from treerules.learn.objective import require_modest
 from treerules.learn.tree.lists import Words
 from treerules.learn.validation.folds import WeightScale, divided, require_groups
-from treerules.learn.validation.hashing import group_hashes, input_hashes, row_hashes
+from treerules.learn.validation.hashing import group_hashes, input_hashes, is_sampled, row_hashes
 from treerules.learn.validation.repeats import MergedRows, examine_repeats
 from treerules.model.schema import Column, Floats, Ints, Schema
 from treerules.model.table import Dataset, Table
@@ -121,7 +121,7 @@ def _look(
             groups = np.union1d(groups, group_hashes(data, input_hashes(data)))[:_FEWEST_GROUPS]
         # Choosing by nothing but the hash keeps the sample the same however the rows are ordered or parted.
         hashes = row_hashes(data)
-        sampled = np.flatnonzero(hashes >> 11 < rate * 2**53)
+        sampled = np.flatnonzero(is_sampled(hashes, rate))
         sample.add(data.take(sampled), hashes[sampled], np.rint(weights[sampled] * scale).astype(np.int64))
         for position, (column, values) in enumerate(zip(schema.columns, data.table.values, strict=True)):
             if not column.kind.is_ordered:

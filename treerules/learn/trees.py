@@ -259,3 +259,8 @@ def tidy_counts(counts: Floats) -> Floats:
     if np.array_equal(counts, np.rint(counts)):
         return counts
     return rounded(counts.ravel(), MEAN_DIGITS - 2).reshape(counts.shape)
+
+
+def path_of(data: Dataset, settings: Settings) -> PruningPath:
+    """The pruning path of the whole tree that these rows grow."""
+    return TreeLearner(MemorySource(Observations.of(data), settings), settings).path()

@@ -46,12 +46,7 @@ def unnamed_origin(width: int, numbered: bool = False) -> Origin:
 
 def _batch(labels: Sequence[Any], n_rows: int, raw: Callable[[int], Any]) -> Batch:
     unnamed = len(labels) > 0 and list(labels) == list(range(len(labels)))
-    numbered = not isinstance(labels, range)
-    origin = (
-        unnamed_origin(len(labels), numbered)
-        if unnamed
-        else Origin(IN_MEMORY, [str(label) for label in labels])
-    )
+    origin = unnamed_origin(len(labels), numbered=True) if unnamed else Origin(IN_MEMORY, [*map(str, labels)])
     return Batch(origin, range(1, n_rows + 1), raw)
 
 
@@ -114,7 +109,8 @@ def _rows(rows: Sequence[Any]) -> Batch:
         raise TreerulesError(
             "Give the rows as mappings from column name to value, or as lists of one length."
         )
-    return _batch(range(len(rows[0])), len(rows), lambda position: [row[position] for row in rows])
+    origin = unnamed_origin(len(rows[0])) if len(rows[0]) else Origin(IN_MEMORY, [])
+    return Batch(origin, range(1, len(rows) + 1), lambda position: [row[position] for row in rows])
 
 
 def _other_frame(data: Any) -> Batch:

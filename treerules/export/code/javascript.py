@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 
 from treerules.export.code.printer import Printer, Term, flat, joined, reader_name
-from treerules.model.conditions import Condition, Members
+from treerules.model.conditions import Condition
 from treerules.model.core import RuleModel
 from treerules.model.schema import Cleaning, Column, Outcome, value_text
 from treerules.model.values import spellings
@@ -21,7 +21,7 @@ public return static super switch this throw true try typeof undefined var void 
 
 class JavaScriptPrinter(Printer):
     INDENT, WIDTH = "  ", 100
-    AND, OR, EQUALS = "&&", "||", "==="
+    AND, OR, EQUALS, NULL = "&&", "||", "===", "null"
     IS_NAN, IS_NOT_NAN = "Number.isNaN({})", "!Number.isNaN({})"
     IF, RETURN, END_IF = "if ({}) {", "return {};", ("}",)
     RESERVED = frozenset(_RESERVED.split())
@@ -35,15 +35,13 @@ class JavaScriptPrinter(Printer):
             return value_text(value)
         return json.dumps(value) + "n" * (isinstance(value, int) and abs(value) >= 2**53)
 
-    def members(self, variable: str, condition: Members) -> Term:
-        items = [*map(self.literal, sorted(condition.values))]
-        items += ["null"] * (condition.missing != condition.negated)
+    def members(self, variable: str, items: Sequence[str], negated: bool) -> Term:
         if len(items) <= _LONGEST_CHAIN:
-            sign, operator = ("!==", self.AND) if condition.negated else ("===", self.OR)
+            sign, operator = ("!==", self.AND) if negated else ("===", self.OR)
             return joined(operator, [f"{variable} {sign} {item}" for item in items])
         name = f"SET_{len(self.constants) + 1}"
         self.constants[name] = self.listing("new Set([", items, "])")
-        return f"{'!' * condition.negated}{name}.has({variable})"
+        return f"{'!' * negated}{name}.has({variable})"
 
     def read(self, column: Column) -> str:
         """The statement that gives a column's variable its value."""

@@ -51,6 +51,7 @@ class Printer(ABC):
     AND: ClassVar[str]
     OR: ClassVar[str]
     EQUALS: ClassVar[str]
+    NULL: ClassVar[str]
     # With `{}` for a variable, a test or a result.
     IS_NAN: ClassVar[str]
     IS_NOT_NAN: ClassVar[str]
@@ -71,8 +72,8 @@ class Printer(ABC):
         """The source of a value."""
 
     @abstractmethod
-    def members(self, variable: str, condition: Members) -> Term:
-        """Whether a category, which may be missing, passes."""
+    def members(self, variable: str, items: Sequence[str], negated: bool) -> Term:
+        """Whether a category is one of these literals or, if `negated`, none of them."""
 
     def literals(self, values: Iterable[Outcome]) -> list[str]:
         """The source of each value."""
@@ -114,7 +115,10 @@ class Printer(ABC):
         self.tested.add(condition.column)
         variable = self.variables[condition.column]
         if isinstance(condition, Members):
-            return self.members(variable, condition)
+            items = self.literals(sorted(condition.values))
+            if condition.missing != condition.negated:
+                items.append(self.NULL)
+            return self.members(variable, items, condition.negated)
         if condition.no_value or condition.any_value:
             return (self.IS_NAN if condition.missing else self.IS_NOT_NAN).format(variable)
         bounds = [(sign, self._bound(condition, bound)) for sign, bound in condition.comparisons]

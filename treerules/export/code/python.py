@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from treerules.export.code.printer import Bracketed, Printer, Term, reader_name
-from treerules.model.conditions import Members
 from treerules.model.core import RuleModel
 from treerules.model.schema import Cleaning, Column, Kind, Outcome, value_text
 from treerules.model.values import spellings
@@ -17,7 +16,7 @@ _TYPES = {Kind.NUMBER: "float", Kind.TEXT: "str", Kind.INTEGER: "int", Kind.BOOL
 
 class PythonPrinter(Printer):
     INDENT, WIDTH = "    ", 88
-    AND, OR, EQUALS = "and", "or", "=="
+    AND, OR, EQUALS, NULL = "and", "or", "==", "None"
     IS_NAN, IS_NOT_NAN = "math.isnan({})", "not math.isnan({})"
     IF, RETURN = "if {}:", "return {}"
     # Linters take an l for a digit.
@@ -34,13 +33,11 @@ class PythonPrinter(Printer):
         text = value_text(value).replace("e+", "e")
         return f"{text}.0" if text.lstrip("-").isdigit() else text
 
-    def members(self, variable: str, condition: Members) -> Term:
-        items = [*map(self.literal, sorted(condition.values))]
-        items += ["None"] * (condition.missing != condition.negated)
+    def members(self, variable: str, items: Sequence[str], negated: bool) -> Term:
         if len(items) > 1:
-            return Bracketed(f"{variable} {'not in' if condition.negated else 'in'} {{", items, "}")
+            return Bracketed(f"{variable} {'not in' if negated else 'in'} {{", items, "}")
         signs = ("is", "is not") if items[0] in ("None", "True", "False") else ("==", "!=")
-        return f"{variable} {signs[condition.negated]} {items[0]}"
+        return f"{variable} {signs[negated]} {items[0]}"
 
     def interval(self, variable: str, comparisons: Sequence[tuple[str, str]]) -> Term:
         *low, (sign, bound) = comparisons

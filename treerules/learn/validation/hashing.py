@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from treerules.learn.tree.lists import Words
-from treerules.model.schema import Floats
+from treerules.model.schema import Flags, Floats
 from treerules.model.table import Dataset
 from treerules.parallel import in_parts, inlined, kernel
 
@@ -34,6 +34,11 @@ def group_hashes(data: Dataset, inputs: Words) -> Words:
 def reseeded(hashes: Words, seed: int) -> Words:
     """New hashes, whose order depends on the seed."""
     return extended(hashes, [np.broadcast_to(float(seed), hashes.shape)])
+
+
+def is_sampled(hashes: Words, rate: float) -> Flags:
+    """Whether each row is in a sample of about this share of all."""
+    return hashes >> 11 < rate * 2**53
 
 
 def extended(hashes: Words, columns: Sequence[Floats]) -> Words:

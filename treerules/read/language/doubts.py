@@ -21,8 +21,8 @@ class Doubts:
         messages: The doubts of such a file, for `check` and `diff` to report.
     """
 
-    def __init__(self, version: float) -> None:
-        self._are_errors = version >= 2
+    def __init__(self, *, are_errors: bool) -> None:
+        self._are_errors = are_errors
         self.messages: list[str] = []
 
     def add(self, doubt: TreerulesError) -> None:

@@ -36,7 +36,7 @@ class Header:
                 self._set(statement.start, statement.value)
             elif isinstance(statement, Declaration):
                 self._declare(statement)
-        self.doubts = Doubts(2 if self.setting("FORMAT") == 2 else 1)
+        self.doubts = Doubts(are_errors=self.setting("FORMAT") == 2)
         for statement in statements:
             for clause in statement.clauses if isinstance(statement, Declaration) else ():
                 self.doubts.look_at(Column("", Kind.NUMBER), clause.values, None)
