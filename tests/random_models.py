@@ -2,7 +2,8 @@
 
 import math
 import random
-from datetime import UTC, date, datetime
+from dataclasses import replace
+from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
 
@@ -28,6 +29,7 @@ CUTS = {
     Kind.DATE: [date(1969, 12, 31), date(2024, 1, 1), date(2024, 2, 29)],
     Kind.TIMESTAMP: MOMENTS,
     Kind.TIMESTAMP_UTC: [moment.replace(tzinfo=UTC) for moment in MOMENTS],
+    Kind.TIME: [timedelta(hours=-26), timedelta(), timedelta(hours=13, minutes=8), timedelta(45, 1, 1)],
 }
 TARGETS = [
     Column("decision", Kind.TEXT, ("<b>", "O'Neil", "买")),
@@ -47,7 +49,10 @@ def random_schema(rng, n_columns=5, kinds=(*Kind, Kind.NUMBER, Kind.TEXT)):
             Kind.BOOLEAN: [False, True],
         }.get(kind, ())
         code = {Kind.NUMBER: -200.0, Kind.TEXT: "?", Kind.INTEGER: -9}.get(kind)
-        columns.append(Column(name, kind, tuple(categories), (code,) if code and rng.random() < 0.3 else ()))
+        column = Column(name, kind, tuple(categories), (code,) if code and rng.random() < 0.3 else ())
+        if kind is Kind.TEXT and len(categories) > 3:
+            column = replace(column, categories=column.categories[::-1], is_ordinal=True)
+        columns.append(replace(column, unit="$") if kind is Kind.NUMBER and len(name) == 4 else column)
     return Schema(tuple(columns), rng.choice(TARGETS))
 
 

@@ -154,7 +154,7 @@ def db(request):
 
 @pytest.fixture
 def engine(db):
-    from treerules.review.verify.engines import connected
+    from treerules.databases import connected
 
     with connected(db) as connection:
         yield connection

@@ -1,11 +1,20 @@
 """The error that users see."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+_PASSWORD = re.compile(
+    r"(\w:/{1,2}[^/:@\s]{0,99}:(?!PASSWORD@)(?=\S{1,999}@)|[?&]\w{0,9}pass\w{0,9}=)(?:\S{1,999}(?=@)|[^&\s]*)"
+)
 
 
 class TreerulesError(ValueError):
     """Base of every error that a user can cause. The message names the cause and the remedy."""
+
+    def __init__(self, message: str) -> None:
+        # A URL that was typed in the wrong place is quoted back like any other text.
+        super().__init__(_PASSWORD.sub(r"\1***", message))
 
 
 def closest(word: str, choices: Iterable[str]) -> str | None:

@@ -44,6 +44,8 @@ def option(name: str, value: object = None) -> str:
     flag = "--" + name.replace("_", "-")
     if value is None or value is True:
         return flag
+    if isinstance(value, dict):
+        value = [f"{key}={item}" for key, item in value.items()]
     text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
     plain = all(character.isalnum() or character in "-_.,=/" for character in text)
     return f"{flag} {text}" if plain else f'{flag} "{text}"'

@@ -28,7 +28,8 @@ def detect_encoding(blocks: Iterable[bytes], label: str) -> str:
     )
     if (encoding := best["encoding"]) is None:
         raise TreerulesError(
-            f"{label} is not text, Parquet or Excel. If it is text, name its {option('encoding')}."
+            f"{label} is not text, nor a format that treerules reads. "
+            f"If it is text, name its {option('encoding')}."
         )
     if encoding.lower().startswith("utf"):
         return encoding

@@ -15,6 +15,8 @@ Attributes = dict[str, str]
 _REFERENCE = re.compile(r"([A-Z]{1,3})([1-9][0-9]{0,6})")
 # A number format that pads with zeros, such as 00000 or 000\-00\-0000.
 _CODE_FORMAT = re.compile(r'00[0\\\- "]*')
+# A percent sign in quotes or after a backslash does not multiply.
+_PERCENT_FORMAT = re.compile(r"[0#](?:\\? )?%")
 
 
 def cell_name(row: int, column: int) -> str:
@@ -34,6 +36,7 @@ class SheetMarkup:
         height, width: Of the rectangle from A1 that holds every value.
         struck: The cells of which some text is struck out.
         code_formats: The number format of each cell that pads with zeros.
+        percent_columns: The columns in which some number is shown as a percentage.
     """
 
     height: int = 0
@@ -42,6 +45,7 @@ class SheetMarkup:
     formulas: set[CellAddress] = field(default_factory=set)
     struck: set[CellAddress] = field(default_factory=set)
     code_formats: dict[CellAddress, str] = field(default_factory=dict)
+    percent_columns: set[int] = field(default_factory=set)
 
 
 class Package:
@@ -67,11 +71,17 @@ class Package:
 
     @property
     def has_code_formats(self) -> bool:
-        return bool(self._styles[1])
+        return any(map(_CODE_FORMAT.fullmatch, self._styles[1].values()))
 
     def markup(self, name: str) -> SheetMarkup:
         """Look over the sheet of this name."""
-        found, (struck_styles, code_styles) = SheetMarkup(), self._styles
+        found, (struck_styles, formats) = SheetMarkup(), self._styles
+        code_styles = {
+            style: re.sub(r'[\\"]', "", text)
+            for style, text in formats.items()
+            if _CODE_FORMAT.fullmatch(text)
+        }
+        percent_styles = {style for style, text in formats.items() if _PERCENT_FORMAT.search(text)}
         row = column = -1
         style, is_shared = "0", False
 
@@ -92,6 +102,8 @@ class Package:
                     found.struck.add((row, column))
                 if style in code_styles:
                     found.code_formats[row, column] = code_styles[style]
+                if style in percent_styles:
+                    found.percent_columns.add(column)
             elif tag in ("mergeCells", "conditionalFormatting", "dataValidations", "extLst"):
                 row, is_shared = -1, False
             elif _strikes(tag, attributes) and row >= 0:
@@ -106,16 +118,16 @@ class Package:
 
     @cached_property
     def _styles(self) -> tuple[set[str], dict[str, str]]:
-        """By their numbers, the styles that strike out, and the formats of those that pad with zeros."""
+        """By their numbers, the styles that strike out, and the number formats that matter here."""
         fonts: list[bool] = []
-        formats: dict[str, str] = {}
+        formats = {"9": "0%", "10": "0.00%"}
         styles: list[Attributes] = []
         section = ""
         for tag, attributes in self._elements("xl/styles.xml"):
             if tag in ("numFmts", "fonts", "cellStyleXfs", "cellXfs", "dxfs"):
                 section = tag
-            elif (section, tag) == ("numFmts", "numFmt") and _CODE_FORMAT.fullmatch(attributes["formatCode"]):
-                formats[attributes["numFmtId"]] = re.sub(r'[\\"]', "", attributes["formatCode"])
+            elif (section, tag) == ("numFmts", "numFmt"):
+                formats[attributes["numFmtId"]] = attributes["formatCode"]
             elif (section, tag) == ("fonts", "font"):
                 fonts.append(False)
             elif section == "fonts" and _strikes(tag, attributes):

@@ -8,6 +8,7 @@
     "date": "2024-01-31",
     "timestamp": "2024-01-31 14:30:00",
     "timestamp utc": "2024-01-31 14:30:00Z",
+    "time": "14:30",
   };
 
   function add(parent, tag, text = "", className = "") {
@@ -72,7 +73,7 @@
 
   for (const field of model.fields) {
     const label = add(form, "label");
-    add(label, "span", field.name);
+    add(label, "span", field.unit ? `${field.name} (${field.unit})` : field.name);
     if (field.kind in EXAMPLES) {
       field.input = add(label, "input");
       field.input.placeholder = field.kind === "number" ? "missing" : `missing, or ${EXAMPLES[field.kind]}`;

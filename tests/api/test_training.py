@@ -8,6 +8,7 @@ import pytest
 from scipy import sparse
 
 import treerules
+from tests.export.running import module
 from tests.learn.tables import mixed
 from treerules import TreerulesError
 
@@ -181,22 +182,12 @@ def test_a_sparse_matrix_is_read_up_to_a_limit():
         treerules.train(sparse.csr_array((100_000, 100_000)), 0)
 
 
-@pytest.mark.parametrize("n_rows", [40, 400])
-@pytest.mark.parametrize(
-    ("gain", "loss"),
-    [
-        ("US${:,}.00", "-US${:,}.00"),
-        ("R$ {}", "R$ -{}"),
-        ("${}", "(${})"),
-        ("₩{}", "₩({})"),
-        ("{}", "({})"),
-        ("{}\u00a0zł", "−{}\u00a0zł"),
-        ("{}%", "({}%)"),
-    ],
-)
-def test_amounts_never_become_categories_unasked(gain, loss, n_rows):
-    rows = {"amount": [(loss if n % 3 else gain).format(25 * n) for n in range(1, n_rows + 1)]}
-    rows["y"] = ["a", "b"] * (n_rows // 2)
-    for target in rows:
-        with pytest.raises(TreerulesError, match="Save the column as plain numbers"):
-            treerules.train(rows, target)
+def test_the_exports_score_the_numbered_frame_that_was_trained_on():
+    frame = pd.DataFrame([["a", 1, 9], ["b", 9, 1]] * 10)
+    model, rows = treerules.train(frame, 0), frame.to_dict("records")
+    assert module(model.to_python()).predict_many(rows) == frame[0].tolist()
+    assert (
+        model.predict(frame[[1, 2]]).tolist() == [model.predict(row)[0] for row in rows] == frame[0].tolist()
+    )
+    assert module(model.to_onnx_feed()).feed(frame)["x1"][:2, 0].tolist() == [1, 9]
+    assert treerules.verify(model, frame).ok

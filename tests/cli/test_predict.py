@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 from tests.random_models import decide, random_list, random_rows
+from treerules.data import origin
 from treerules.data.sources import delimited as written
-from treerules.data.sources import parquet
 from treerules.export.formats import save
 
 RULES = """
@@ -81,7 +81,7 @@ def test_formulas_stay_text(cli, files, tmp_path):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_parquet_pattern_agrees_with_the_model(cli, tmp_path, monkeypatch, seed):
-    monkeypatch.setattr(parquet, "BATCH_CELLS", 200)
+    monkeypatch.setattr(origin, "BATCH_CELLS", 200)
     model = random_list(seed)
     rows = random_rows(seed, model.schema, 120)
     frame = pl.DataFrame(rows)

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 from tests.data.reading import contents, scored
+from treerules.data import origin
 from treerules.data.batch import joined
 from treerules.data.options import Roles
 from treerules.data.sources import delimited as written
@@ -19,7 +20,7 @@ from treerules.model.schema import Column, Kind
 
 @pytest.fixture
 def small_batches(monkeypatch):
-    monkeypatch.setattr(parquet, "BATCH_CELLS", 10_000)
+    monkeypatch.setattr(origin, "BATCH_CELLS", 10_000)
     monkeypatch.setattr(written, "BLOCK", 50_000)
 
 

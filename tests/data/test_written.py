@@ -167,7 +167,7 @@ def test_numbers_as_names_and_an_unnamed_index(write):
 
 def test_rows_one_longer_than_the_header_never_shift(write):
     with pytest.raises(TreerulesError, match="3 cells, where the header has 2"):
-        trained(write('"x","y"\n"r1",5,"a"\n"r2",3,"b"\n"r3",4,"a"\n'))
+        trained(write("x,y\n0.5,5,a\n1.5,3,b\n2.5,4,a\n"))
 
 
 def test_gbk(write):

@@ -11,9 +11,9 @@ import treerules
 from tests.export.running import module, session
 from tests.export.sql.running import fetch
 from tests.servers import EVERY_ENGINE, on
+from treerules.databases.base import SCRATCH
 from treerules.model.schema import Kind
 from treerules.model.values import FALSE_WORDS, MISSING_WORDS, TRUE_WORDS
-from treerules.review.verify.engines import SCRATCH
 
 STOPS = "stops"
 DAYS = (
@@ -25,8 +25,11 @@ DAYS = (
     "2025-13-01",
     "2025-6-1",
     "01/06/2025",
+    "2025-06",
+    "Jun-2025",
 )
 CLOCKS = "12:00", "12:00:01", "12:00:00.000001", "11:59:59.9999999", "24:00:00", "12:60", "12", "12:00:61"
+AMOUNTS = "US$1,200", "US$1,200.01", "(US$300)", "-US$300", "US$(301)", "US$ -", "(300)", "1,200", "1.5 US$"
 ZONES = "Z", "+00:00", "+02", "-0130", " UTC", "+25:00", " CET"
 ZONELESS = "2025-06-01 12:00:00", "2025-06-01"
 # A column's declaration, its tests, texts that every target must read, and others.
@@ -59,6 +62,81 @@ CASES = {
             ".e1",
             "+",
             *MISSING_WORDS,
+        ],
+    ),
+    "dollars": (
+        'number UNIT "US$"',
+        ["x <= -300", "x <= 0", "x <= 1.5", "x <= 1200"],
+        ["1.5", "1200", "-300", ""],
+        [
+            *AMOUNTS,
+            "us$ 1,200.50",
+            "US$1.200,50",
+            "$5",
+            "€5",
+            "5%",
+            "US$",
+            "US$US$5",
+            "5US$5",
+            "-(US$5)",
+            "-",
+            "US$1,20",
+        ],
+    ),
+    "euros": (
+        'number UNIT "€" DECIMAL ","',
+        ["x <= -300", "x <= 1.5", "x <= 1200"],
+        ["1.5", "1200", "-300", ""],
+        [
+            "1.200 €",
+            "1.200",
+            "1,200",
+            "1.200,5\u00a0€",
+            "1 200,00 €",
+            "−300 €",
+            "€1,200.50",
+            "1,5",
+            "- €",
+            "300-",
+        ],
+    ),
+    "time": (
+        "time",
+        ["x < 00:00", "x <= 13:08", "x <= 13:08:05.5", "x <= 2 days"],
+        [
+            "13:08",
+            " 9:05 ",
+            "13:08:01",
+            "13:08:05.500001",
+            "48:00:00",
+            "48:00:01",
+            "-00:00:01",
+            "1080:00:00",
+            "",
+        ],
+        [
+            *(
+                "2 days",
+                "2 days 00:00:01",
+                "-1 days +23:00:00",
+                "1 day, 23:00:00",
+                "13:08:05.5000009",
+                "18.00.00",
+            ),
+            *(
+                "1:30 PM",
+                "13:60",
+                "13:8",
+                "13",
+                "13:08:60",
+                "1 mon",
+                "13:08+02",
+                "13:08:",
+                ":08",
+                "--1:00",
+                "1.5:00",
+            ),
+            *("12:34.5", "1:2:3", "13:08:05.5.5", "2025-06-01 13:08", "NaT"),
         ],
     ),
     "integer": (
@@ -149,7 +227,9 @@ def assert_conforms(case, answer, *, must_read=True):
 def test_python(case):
     code = module(model_of(case).to_python())
     found = assert_conforms(case, lambda text: code.rule_id({"x": text}))
-    assert STOPS not in [found.get("1,234.5"), found.get("2025/06/01")]
+    assert STOPS not in [
+        found.get(text) for text in ("1,234.5", "2025/06/01", "1.200 €", "2 days", *AMOUNTS[:-3])
+    ]
 
 
 @every_case
@@ -172,7 +252,9 @@ def test_javascript(case):
         ["node", "--input-type=module"], input=script.encode(), capture_output=True, check=True
     )
     found = assert_conforms(case, dict(zip(texts, json.loads(done.stdout), strict=True)).get)
-    assert STOPS not in [found.get("1,234.5"), found.get("2025/06/01")]
+    assert STOPS not in [
+        found.get(text) for text in ("1,234.5", "2025/06/01", "1.200 €", "2 days", *AMOUNTS[:-3])
+    ]
 
 
 @on(*EVERY_ENGINE)

@@ -102,7 +102,7 @@ def test_form_says_why_and_refuses_what_it_cannot_read(browse):
 
 def test_table_sorts_and_searches_and_names_stay_text(browse):
     attack = '</script><img src=x onerror="document.title=1">'
-    model = random_list(1)
+    model = next(model for model in map(random_list, range(9)) if model.schema.target.name == "decision")
     model = replace(model, logic=(replace(model.rules[0], outcome=attack, note=attack), *model.rules[1:]))
     act = """(page) => {
       const shown = () => [...page.querySelectorAll("tr[id]:not([hidden])")].map((row) => row.id);

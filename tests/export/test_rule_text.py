@@ -49,9 +49,9 @@ def test_export_read_export_gives_the_same_bytes():
         assert facts(again) == facts(model), text
         assert again.rules == model.rules
         assert to_rules(again) == text
-    for clause in (" MISSING AS ", " OTHER AS ", "TYPICAL", "COMMONEST"):
+    for clause in (" MISSING AS ", " OTHER AS ", "TYPICAL", "COMMONEST", " ORDERED ", " UNIT "):
         assert any(clause in text.partition("#:")[0] for text in texts)
-    assert any("OR IF" in text for text in texts)
+    assert "OR IF" in to_rules(parse_rules('IF c = "a" OR IF c = "b" THEN y = 1 ELSE y = 0'))
 
 
 def test_stand_ins_are_said_once():

@@ -9,6 +9,7 @@ import numpy as np
 from treerules.data.batch import joined
 from treerules.data.options import ReadOptions
 from treerules.data.scoring import stream_labelled
+from treerules.data.sources.files import is_url
 from treerules.errors import TreerulesError
 from treerules.feedback import collecting_notes, note, option
 from treerules.figures_text import plural
@@ -65,7 +66,8 @@ class HeldOutReader:
         return _without(self._batches(data, model.inputs), seen)
 
     def _batches(self, data: Any, columns: Sequence[Column]) -> Iterator[Dataset]:
-        return stream_labelled(data, columns, self.schema.target, weight=self.weight, options=self.options)
+        options = self.options if is_url(data) else replace(self.options, table=None, query=None)
+        return stream_labelled(data, columns, self.schema.target, weight=self.weight, options=options)
 
 
 def _without(batches: Iterator[Dataset], seen: Flags) -> Iterator[Dataset]:

@@ -1,16 +1,15 @@
 """One run of training, in memory or on an engine, with the score that goes with it."""
 
-import os
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from treerules.api.held_out import HeldOutReader
 from treerules.api.options import RunOptions, TableRequest, TrainRequest, is_spark_frame
 from treerules.data.options import ReadOptions, Roles
+from treerules.data.sources import fetched, source_name
 from treerules.data.sources.files import is_path
 from treerules.data.sources.frames import is_column
 from treerules.data.timeline import split_by_time
@@ -40,8 +39,9 @@ class Job:
     """The checked parts of one call of `train`."""
 
     def __init__(self, request: TrainRequest) -> None:
-        self.data, self.roles, self.reading = training_table(request)
         self.settings, self.run = request.part(Settings), request.part(RunOptions)
+        data, self.roles, self.reading = training_table(request)
+        self.data = fetched(data, self.reading)
 
     def in_memory(self) -> RuleModel:
         latest, method = None, ""
@@ -113,7 +113,9 @@ class Job:
     ) -> RuleModel:
         """The model with its score: on the test if there is one and training did not see it, or by refits."""
         if self.run.test is not None and (test := reader.test(self.run.test, model)) is not None:
-            return assess(model, data, test=test, method=file_name(self.run.test) or "the test rows")
+            return assess(
+                model, data, test=test, method=source_name(self.run.test, self.reading) or "the test rows"
+            )
         if not self.run.assess and self.run.test is None:
             return model
         assert model.training
@@ -127,11 +129,9 @@ def training_table(request: TableRequest) -> tuple[Any, Roles, ReadOptions]:
     data, roles = request.data, request.part(Roles)
     if is_column(roles.target):
         if is_path(data) or is_spark_frame(data):
-            raise TreerulesError("With a file or a Spark frame, give the target as the name of a column.")
+            raise TreerulesError(
+                "With a file, a database or a Spark frame, give the target as the name of a column."
+            )
         data, name = with_target(data, roles.target)
         roles = replace(roles, target=name)
     return data, roles, request.part(ReadOptions)
-
-
-def file_name(data: Any) -> str:
-    return Path(data).name if isinstance(data, str | os.PathLike) else ""

@@ -44,7 +44,9 @@ class RunOptions:
 
 @dataclass(eq=False, repr=False)
 class _Data:
-    data: Any = declare("A path or pattern, or a pandas, polars, Arrow or Spark table.", default=MISSING)
+    data: Any = declare(
+        "A path, pattern or database URL, or a pandas, polars, Arrow or Spark table.", default=MISSING
+    )
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -81,6 +81,7 @@ def verify(
         files: Exported `.sql`, `.py`, `.js` or `.onnx` files to run in place of fresh exports.
         db: The URL of the engine for SQL, in place of SQLite and DuckDB.
         table: With `db`, a real table on whose types and rows the SQL is checked. Nothing is written.
+            With a URL as `data`, the table to read.
         columns: The table's name for each column that the model calls otherwise.
         **reading: Options for reading a table, such as `missing` and `decimal`, as in `train`.
 

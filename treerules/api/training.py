@@ -6,12 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 from treerules.api.docstrings import documented
-from treerules.api.jobs import Job, file_name, training_table
+from treerules.api.jobs import Job, training_table
 from treerules.api.model import Model
 from treerules.api.options import RunOptions, TrainRequest, TreeRequest, is_spark_frame, takes
 from treerules.data.options import listed
-from treerules.data.sources import estimate_size
-from treerules.data.sources.files import is_path
+from treerules.data.sources import estimate_size, source_name
 from treerules.data.training import read_training
 from treerules.declarations import given
 from treerules.errors import TreerulesError
@@ -42,8 +41,8 @@ def train(request: TrainRequest) -> Model:
         >>> model.n_rules
         4
     """
+    _check_agreement(request.part(Settings), request.part(RunOptions))
     job = Job(request)
-    _check_agreement(job.settings, job.run)
     with collecting_notes() as notes:
         engine = _engine(job)
         _refuse_on(engine, job)
@@ -53,7 +52,10 @@ def train(request: TrainRequest) -> Model:
     options |= {name: getattr(job.run, name) for name in ("split_by", "test_size", "cut_points")}
     del options["target"]
     record = replace(
-        model.training, options=_as_json(options), source=file_name(job.data), notes=tuple(notes)
+        model.training,
+        options=_as_json(options),
+        source=source_name(job.data, job.reading),
+        notes=tuple(notes),
     )
     return Model.of(replace(model, training=record))
 
@@ -133,7 +135,7 @@ def _engine(job: Job) -> str:
         raise TreerulesError(f"{option('memory_limit', memory_limit)} is not a size such as 500MB or 4GB.")
     if engine != "auto":
         return engine
-    n_rows, n_columns = estimate_size(job.data, job.reading) if is_path(job.data) else (0, 0)
+    n_rows, n_columns = estimate_size(job.data, job.reading)
     needed = n_rows * ((n_columns - len(listed(job.roles.ignore))) * _BYTES_A_CELL + _BYTES_A_ROW)
     if needed <= max(float(size[1]) * 1000 ** "_KMGT".index(size[2] or "_"), STREAMING_BYTES):
         return "memory"

@@ -97,9 +97,15 @@ def _costs(values: Sequence[str]) -> dict[tuple[str, ...], float]:
     return {tuple(pair.split(":")): cost for pair, cost in pairs.items()}
 
 
+def _first_years(values: Sequence[str]) -> Any:
+    if len(values) == 1 and values[0].isdecimal():
+        return int(values[0])
+    return {name: int(year) for name, year in _pairs(values, "first-year", "born=1930").items()}
+
+
 # How the flags of options that are lists or mappings are typed. Each may be repeated.
 _READERS: dict[str, Callable[[list[str]], Any]] = {
-    **dict.fromkeys(("ignore", "categorical", "keep"), _items),
+    **dict.fromkeys(("ignore", "categorical", "numeric", "keep"), _items),
     "names": lambda values: [name.strip() for text in values for name in text.split(",")],
     "skip_rows": lambda values: [int(row) if row.isdecimal() else row for row in _items(values)],
     "missing": lambda values: [code for text in values for code in _codes(text)],
@@ -108,4 +114,8 @@ _READERS: dict[str, Callable[[list[str]], Any]] = {
     ),
     "monotonic_cst": lambda values: _pairs(values, "monotonic-cst", "income=-1"),
     "costs": _costs,
+    "ordered": lambda values: {
+        name: _items([levels]) for name, _, levels in (text.partition("=") for text in values)
+    },
+    "first_year": _first_years,
 }

@@ -35,7 +35,7 @@ def predict(
     Example: treerules predict out/model.json new.csv --explain -o scored.csv
     """
     from treerules.data.output import SUFFIXES, write_table
-    from treerules.data.sources.files import find_files
+    from treerules.data.sources.files import find_files, is_url
     from treerules.export.files import whole_file
     from treerules.read.sheets import is_model_workbook
     from treerules.review.predict import predicted_tables
@@ -45,7 +45,7 @@ def predict(
     if suffix not in SUFFIXES:
         raise TreerulesError(f"Cannot tell a format from {path}. End its name in {', '.join(SUFFIXES)}.")
     loaded = load_model(model, reading.encoding)
-    refuse_overwriting([path], [model, *(file.path for file in find_files(data))])
+    refuse_overwriting([path], [model, *(file.path for file in ([] if is_url(data) else find_files(data)))])
     if path and is_model_workbook(path):
         raise TreerulesError(f"{path} is a workbook of rules, which would be lost. Write to another file.")
     tables = predicted_tables(loaded, data, reading, probabilities=probabilities, explain=explain)

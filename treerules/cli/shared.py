@@ -1,6 +1,7 @@
 """What every command needs. Library imports wait until a command runs, so that `--help` is quick."""
 
 import json
+import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -16,7 +17,9 @@ if TYPE_CHECKING:
     from treerules.model.core import RuleModel
 
 ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A .json, .rules or .xlsx model.")]
-_DATA_HELP = "A CSV, TSV, Parquet or Excel file, a quoted pattern, or - for standard input."
+_DATA_HELP = (
+    "A file such as CSV, Excel or Parquet, a quoted pattern, a database's URL, or - for standard input."
+)
 DataPath = Annotated[str, typer.Argument(metavar="DATA", help=_DATA_HELP)]
 OptionalDataPath = Annotated[str | None, typer.Argument(metavar="[DATA]", help=_DATA_HELP)]
 Encoding = Annotated[
@@ -47,7 +50,7 @@ def print_json(value: object) -> None:
 
 def refuse_overwriting(outputs: Iterable[Path | None], inputs: Iterable[Path | str | None]) -> None:
     """Stop before any work if an output is also an input."""
-    existing = [Path(path) for path in inputs if path is not None and Path(path).exists()]
+    existing = [Path(path) for path in inputs if path is not None and os.path.exists(path)]
     for output in outputs:
         if output is not None and output.exists() and any(map(output.samefile, existing)):
             raise TreerulesError(f"{output} is also an input of this command. Write to another file.")

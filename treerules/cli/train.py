@@ -1,7 +1,7 @@
 """`treerules train`: a table in; rules, a score and exports out."""
 
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -21,7 +21,7 @@ _MOST_PRINTED = 60
 _OUTPUT = "A file of any export format, or a folder ending in / for the usual six. Repeat for more."
 
 
-@with_options(without=["assess"])
+@with_options(without=["assess", "table"])
 def train(
     data: DataPath,
     *,
@@ -33,8 +33,12 @@ def train(
         bool, typer.Option("--no-score", help="Skip the refits that give the score.")
     ] = False,
     reading: ReadOptions,
-    dialect: Annotated[str | None, valued("NAME", "The dialect of SQL output; duckdb by default.")] = None,
-    table: Annotated[str | None, valued("NAME", "The table that SQL output reads.")] = None,
+    dialect: Annotated[
+        str | None, valued("NAME", "The dialect of SQL output: that of a URL, or else duckdb.")
+    ] = None,
+    table: Annotated[
+        str | None, valued("NAME", "The table to read at a URL, and that SQL output reads.")
+    ] = None,
     force: Force = False,
     as_json: AsJson = False,
 ) -> None:
@@ -42,10 +46,16 @@ def train(
 
     Example: treerules train examples/loans.csv --target status -o out/
     """
+    from treerules.data.sources.files import is_url
+    from treerules.databases.addresses import parse_address
     from treerules.export.formats import check_outputs, output_paths, save_all
 
     paths = [path for output in outputs or () for path in output_paths(output)]
     refuse_overwriting(paths, [data, run.test, run.validation])
+    if is_url(data):
+        reading = replace(reading, table=table)
+        has_sql = any(path.suffix.lower() == ".sql" for path in paths)
+        dialect, table = (dialect or parse_address(data).scheme, table) if has_sql else (dialect, None)
     check_outputs(paths, force=force, dialect=dialect, table=table)
 
     from treerules.api.training import train

@@ -17,11 +17,14 @@ _DB_HELP = (
     "Run the SQL here, in a temporary table: postgresql://USER@HOST/DATABASE, mysql://USER@HOST/DATABASE, "
     "sqlite:///FILE, duckdb:///FILE, spark or clickhouse."
 )
-_TABLE_HELP = "With --db: check this table's column types, and the SQL on its rows. Nothing is written."
+_TABLE_HELP = (
+    "With --db: check this table's column types, and the SQL on its rows. Nothing is written. "
+    "With a URL as DATA: the table to read."
+)
 _COLUMN_HELP = "The table's name for a column of the model, as given to export. Repeatable."
 
 
-@with_options()
+@with_options(without=["table"])
 def verify(
     model: ModelPath,
     data: OptionalDataPath = None,

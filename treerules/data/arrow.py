@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import DTypeLike, NDArray
 
-from treerules.model.schema import Flags
+from treerules.model.schema import Flags, value_text
 
 TEXT = pa.large_string()
 # Arrow compiles a pattern anew for each call, so Python is the quicker for up to this many texts.
@@ -68,6 +69,13 @@ def from_texts(texts: Sequence[str]) -> pa.Array:
     return pa.Array.from_buffers(TEXT, len(encoded), buffers)
 
 
+def from_values(values: list[Any]) -> pa.Array:
+    """Python's values in the type that holds them all, or else as text."""
+    with suppress(pa.ArrowException, OverflowError, TypeError, ValueError):
+        return pa.array(values)
+    return from_texts(["" if value is None else value_text(value) for value in values])
+
+
 def text_bytes(array: pa.Array) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
     """Where each text of a `TEXT` array starts and the last one ends, and the bytes that this counts in."""
     _, offsets, data = array.buffers()
@@ -83,7 +91,7 @@ def matches(array: pa.Array, pattern: str) -> Flags:
 
 
 def text_matches(text: str, pattern: str) -> bool:
-    return re.fullmatch(pattern, text, re.IGNORECASE | re.ASCII) is not None
+    return re.fullmatch(pattern, text.lower(), re.IGNORECASE | re.ASCII) is not None
 
 
 def selected(array: pa.Array, rows: Flags) -> pa.Array:

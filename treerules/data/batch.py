@@ -39,6 +39,16 @@ class Batch:
             self._cells[position] = to_cells(self.raw(position), place)
         return self._cells[position]
 
+    def part(self, rows: slice) -> "Batch":
+        """Some of the rows, where the columns are Arrow arrays."""
+        raw, shown = self.raw, self.shown
+        return Batch(
+            self.origin,
+            self.rows[rows],
+            lambda at: raw(at)[rows],
+            shown=shown and (lambda at: shown(at)[rows]),
+        )
+
     def cells(self, name: str, others: Collection[str] = ()) -> Cells:
         return self.at(self.origin.position(name, others))
 

@@ -4,7 +4,7 @@ import math
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from decimal import Decimal
 from functools import cached_property
@@ -19,7 +19,7 @@ from treerules.data import arrow, forms
 from treerules.data.origin import Cell, Origin
 from treerules.errors import TreerulesError
 from treerules.feedback import option
-from treerules.model.schema import Column, Flags, Floats, Ints, Kind, value_text
+from treerules.model.schema import Column, Flags, Floats, Ints, Kind, Label, value_text
 
 RowNumbers = range | Ints
 
@@ -44,6 +44,7 @@ class Stored:
         values: Integers and booleans as they are, and everything else in its float form.
         absent: Which are missing, beside those that are NaN.
         categorical: The user gave the column a categorical type.
+        levels: If that type has an order, all of its values from the lowest up.
         converted: What converters have made of the cells, so that no pass repeats another's work.
     """
 
@@ -52,6 +53,7 @@ class Stored:
     values: NDArray[Any]
     absent: Flags | None = None
     categorical: bool = False
+    levels: Sequence[Label] = ()
     converted: dict[object, Floats] = field(default_factory=dict)
 
     @cached_property
@@ -71,11 +73,17 @@ class Stored:
 
 @dataclass(eq=False)
 class Text:
-    """Text, which is examined one distinct word at a time. Its other attributes are as in `Stored`."""
+    """Text, which is examined one distinct word at a time. Its other attributes are as in `Stored`.
+
+    Attributes:
+        are_intervals: The words are how pandas printed some of its intervals.
+    """
 
     place: Place
     texts: pa.Array
     categorical: bool = False
+    levels: Sequence[Label] = ()
+    are_intervals: bool = False
     converted: dict[object, Floats] = field(default_factory=dict)
     _plain: dict[str, Floats | None] = field(default_factory=dict)
 
@@ -151,6 +159,12 @@ def _unreadable(place: Place, what: object) -> TreerulesError:
 def _from_pandas(column: Any, place: Place) -> Cells:
     if isinstance(column.dtype, np.dtype):
         return _from_numpy(column.to_numpy(), place)
+    if str(getattr(getattr(column.dtype, "categories", None), "dtype", "")).startswith(
+        ("interval", "period")
+    ):
+        values = getattr(column, "array", column)
+        cells = _from_pandas(values.rename_categories([*map(str, values.categories)]), place)
+        return replace(cells, are_intervals=True) if isinstance(cells, Text) else cells
     with suppress(pa.ArrowException, TypeError):
         array = arrow.whole(pa.array(column, from_pandas=True))
         # Intervals, periods and the like become extension types, and are read as they print.
@@ -171,6 +185,8 @@ def _from_numpy(values: NDArray[Any], place: Place) -> Cells:
             (Kind.DATE, "D") if np.datetime_data(values.dtype)[0] in "YMWD" else (Kind.TIMESTAMP, "us")
         )
         return Stored(place, kind, values.astype(f"M8[{unit}]").astype(np.float64), np.isnat(values))
+    if values.dtype.kind == "m" and np.datetime_data(values.dtype)[0] not in "YM":
+        return Stored(place, Kind.TIME, values.astype("m8[us]").astype(np.float64), np.isnat(values))
     if values.dtype.kind not in "OUST":
         raise _unreadable(place, values.dtype)
     if values.dtype.kind == "O" and "pandas" in sys.modules:
@@ -200,7 +216,10 @@ def _from_arrow(array: pa.Array, place: Place) -> Cells:
         return Stored(place, Kind.TIMESTAMP_UTC if stored.tz else Kind.TIMESTAMP, micros, arrow.nulls(array))
     if _is_text(stored) or types.is_null(stored):
         return Text(place, pc.cast(array, arrow.TEXT))
-    if types.is_time(stored) or stored == pa.uuid():
+    if types.is_time(stored) or types.is_duration(stored):
+        ticks = arrow.view(array, f"i{stored.byte_width}").astype(f"m8[{stored.unit}]")
+        return Stored(place, Kind.TIME, ticks.astype("m8[us]").astype(np.float64), arrow.nulls(array))
+    if stored == pa.uuid():
         return _from_objects(array.to_pylist(), place)
     raise _unreadable(place, stored)
 
@@ -210,19 +229,24 @@ def _is_text(stored: pa.DataType) -> bool:
 
 
 def _from_dictionary(array: pa.DictionaryArray, place: Place) -> Cells:
+    values = array.dictionary.drop_null().to_pylist() if array.type.ordered else []
+    levels = [int(value) if isinstance(value, float) and value.is_integer() else value for value in values]
     if not _is_text(array.type.value_type):
         cells = _from_arrow(array.dictionary_decode(), place)
         cells.categorical = isinstance(cells, Stored)
+        cells.levels = levels if all(type(level) is int for level in levels) else ()
         return cells
     words = pc.cast(array.dictionary, arrow.TEXT)
     if words.null_count:
-        return Text(place, pc.dictionary_encode(pc.take(words, array.indices)), categorical=True)
-    return Text(place, pa.DictionaryArray.from_arrays(array.indices, words), categorical=True)
+        return Text(place, pc.dictionary_encode(pc.take(words, array.indices)), True, levels)
+    return Text(place, pa.DictionaryArray.from_arrays(array.indices, words), True, levels)
 
 
 def _plain_value(value: Any, place: Place) -> Any:
     """A Python bool, int, float, date or str; None for each way of saying "missing"."""
-    if isinstance(value, np.datetime64):
+    if isinstance(value, np.timedelta64):
+        value = value.astype("m8[us]").item()
+    elif isinstance(value, np.datetime64):
         value = value.astype("M8[us]").item() if "T" in str(value) else value.astype("M8[D]").item()
     elif isinstance(value, np.generic | pa.Scalar):
         value = value.item() if isinstance(value, np.generic) else value.as_py()
@@ -254,4 +278,5 @@ def _from_objects(objects: Sequence[Any], place: Place) -> Cells:
     texts = [
         value if isinstance(value, str) else "" if value is None else value_text(value) for value in values
     ]
-    return Text(place, arrow.from_texts(texts))
+    are_intervals = any(each.__name__ == "Interval" for each in set(map(type, objects)))
+    return Text(place, arrow.from_texts(texts), are_intervals=are_intervals)

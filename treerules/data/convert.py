@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -16,14 +16,26 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from treerules.data import arrow, forms
+from treerules.data.amounts import AMOUNT, amount_pattern, split_amounts
 from treerules.data.cells import Cells, Stored, Text
 from treerules.data.forms import Form
 from treerules.data.origin import Cell
 from treerules.errors import TreerulesError
 from treerules.feedback import option
-from treerules.model.notation import name_text
+from treerules.model.notation import literal_text, name_text
 from treerules.model.schema import Cleaning, Column, Flags, Floats, Ints, Kind, Label, Outcome, value_text
-from treerules.model.values import DECLARE_IT, FALSE_WORDS, MISSING_WORDS, TRUE_WORDS, cleaned, coded_values
+from treerules.model.thresholds import rounded
+from treerules.model.values import (
+    DECLARE_IT,
+    FALSE_WORDS,
+    FIRST_YEAR,
+    MISSING_WORDS,
+    POINT_ZERO,
+    TRUE_WORDS,
+    cleaned,
+    coded_values,
+    intervals,
+)
 
 _DAY = 86_400e6
 _EXPECTED = {
@@ -33,6 +45,7 @@ _EXPECTED = {
     Kind.DATE: "a date",
     Kind.TIMESTAMP: "a timestamp",
     Kind.TIMESTAMP_UTC: "a timestamp",
+    Kind.TIME: "a time",
 }
 _WHOLE = re.compile("-?[0-9]{1,15}")
 _TRUTH = dict.fromkeys(TRUE_WORDS, True) | dict.fromkeys(FALSE_WORDS, False)
@@ -63,9 +76,11 @@ class Converter:
         column = self.column
         if not column.kind.is_ordered:
             return self.positions(self.labels(cells))
-        reading = (column.kind, column.missing_codes, self.decimal, self.day_first)
+        reading = (column.kind, column.missing_codes, *column.reading.items(), self.decimal, self.day_first)
         if reading not in cells.converted:
-            values = self._moments(cells) if column.kind.is_time else self._numbers(cells)
+            values = {Kind.NUMBER: self._numbers, Kind.TIME: self._times}.get(column.kind, self._moments)(
+                cells
+            )
             if column.missing_codes and (coded := np.isin(values, self._coded_values)).any():
                 values = np.where(coded, np.nan, values)
             cells.converted[reading] = values
@@ -87,8 +102,20 @@ class Converter:
         return np.array(table, np.float64)[labels[1]]
 
     def _refusal(self, cell: Cell) -> TreerulesError:
+        column = self.column
+        if column.kind is Kind.NUMBER and arrow.text_matches(cell.text, AMOUNT):
+            (unit,) = split_amounts(arrow.from_texts([cell.text])).units
+            if column.unit is None:
+                return TreerulesError(
+                    f"{cell}, where a number belongs. Save plain numbers or, if the rules' numbers are such "
+                    f"amounts, declare it in their header: "
+                    f"{name_text(column.name)} number UNIT {literal_text(unit)}"
+                )
+            if unit.lower() not in ("", column.unit.lower()):
+                own = f"are in {column.unit}" if column.unit else "have no unit"
+                return TreerulesError(f"{cell}, but the column's numbers {own}. Convert it.")
         return TreerulesError(
-            f"{cell}, where {_EXPECTED[self.column.kind]} belongs. Correct it or, if it means that the "
+            f"{cell}, where {_EXPECTED[column.kind]} belongs. Correct it or, if it means that the "
             f"value is missing, add {option('missing', f'{cell.column}={cell.text}')}."
         )
 
@@ -118,6 +145,8 @@ class Converter:
     def _numbers(self, cells: Cells) -> Floats:
         if isinstance(cells, Stored):
             return self._refuse_any(cells) if cells.kind.is_time else cells.floats
+        if self.column.unit is not None:
+            return self._amounts(cells)
         if (values := cells.plain_numbers(self.decimal)) is not None:
             return values
         present, digits = self._digits(cells)
@@ -125,13 +154,41 @@ class Converter:
         values[present] = arrow.view(pc.cast(digits, pa.float64()), np.float64)
         return cells.by_row(values, np.nan)
 
+    def _amounts(self, cells: Text) -> Floats:
+        """Numbers with the column's unit or without. `decimal` settles only those that show no mark."""
+        present = ~absent_words(cells, self.column.missing_codes)
+        is_plain = present & np.isin(cells.forms, forms.NUMBERS)
+        is_amount = present & ~is_plain & arrow.matches(cells.trimmed, amount_pattern(self.column.unit or ""))
+        if (wrong := present & ~is_plain & ~is_amount).any():
+            raise self._refusal(cells.first(wrong))
+        amounts, values = (
+            split_amounts(arrow.selected(cells.trimmed, is_amount)),
+            np.full(len(present), np.nan),
+        )
+        values[is_amount] = forms.read_numbers(amounts.digits, self.decimal) * (1 - 2 * amounts.is_negative)
+        values[is_plain] = forms.read_numbers(arrow.selected(cells.trimmed, is_plain), self.decimal)
+        origin, name, _ = cells.place
+        if self.column.unit == "%" and origin.shows_percent and origin.shows_percent(name):
+            values[is_plain] = rounded(100 * values[is_plain], 15)
+        return cells.by_row(values + 0.0, np.nan)
+
+    def _times(self, cells: Cells) -> Floats:
+        if isinstance(cells, Stored):
+            return cells.floats if cells.kind is Kind.TIME else self._refuse_any(cells)
+        present = ~absent_words(cells, self.column.missing_codes)
+        if (wrong := present & ~arrow.matches(cells.trimmed, forms.PATTERNS[Form.TIME])).any():
+            raise self._refusal(cells.first(wrong))
+        micros = np.full(len(present), np.nan)
+        micros[present] = forms.read_times(arrow.selected(cells.trimmed, present))
+        return cells.by_row(micros, np.nan)
+
     def _moments(self, cells: Cells) -> Floats:
         kind = self.column.kind
         if isinstance(cells, Text):
             micros = self._written_moments(cells)
         elif cells.kind is kind:
             return cells.floats
-        elif not cells.kind.is_time:
+        elif not cells.kind.has_date:
             return self._refuse_any(cells)
         else:
             micros = cells.floats * _DAY if cells.kind is Kind.DATE else cells.floats
@@ -145,7 +202,10 @@ class Converter:
             raise self._zone_refusal(cells.first(mixed))
         micros = np.full(len(present), np.nan)
         texts = arrow.selected(cells.trimmed, present)
-        micros[present] = forms.read_moments(texts, day_first=self.day_first, zoned=zoned)
+        first_year = self.column.first_year or FIRST_YEAR
+        micros[present] = forms.read_moments(
+            texts, day_first=self.day_first, first_year=first_year, zoned=zoned
+        )
         if (impossible := present & np.isnan(micros)).any():
             raise self._refusal(cells.first(impossible))
         return cells.by_row(micros, np.nan)
@@ -176,8 +236,9 @@ class Converter:
     def _as_text(self, cells: Stored, values: Sequence[Outcome], codes: Ints) -> list[Outcome | None]:
         """Typed values in a text column. Whatever gave them their type has lost how they were spelled."""
         texts: list[Outcome | None] = []
+        labels: Mapping[Any, str] = cells.place.origin.value_labels.get(cells.place.name, {})
         for code, value in enumerate(values):
-            text = value_text(value)
+            text = labels.get(value) or value_text(value)
             if isinstance(value, bool):
                 words = (word for word in map(str, self.column.categories) if word.isalpha())
                 meant = [word for word in words if _TRUTH.get(word.lower()) is value]
@@ -203,6 +264,9 @@ class Converter:
             words: list[str] = cells.words.to_pylist()
             if cells.place.origin.written:
                 words = list(map(self._tidied, words, cells.trimmed.to_pylist()))
+            if cells.are_intervals:
+                known = intervals(self.column)
+                words = [known.get(re.sub(POINT_ZERO, "", word), word) for word in words]
             if self.column.is_untyped:
                 self._refuse_missing_words(cells, words)
             return cleaned(

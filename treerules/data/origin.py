@@ -1,15 +1,19 @@
 """Where rows come from: the columns' names, and what to call a row in a message."""
 
+import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Integral
 
 from treerules.data.options import listed
 from treerules.errors import TreerulesError, suggestion
 from treerules.feedback import option
+
+# A streamed batch has about this many cells, counted over all of the source's columns.
+BATCH_CELLS = 8_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +28,10 @@ class Origin:
         unnamed: It is an array, whose columns are known by position.
         numbered: It is unnamed, but labels its columns 0, 1, 2 and so on, which may stand for names.
         made_up: The names given to columns whose header cell is empty.
+        value_labels: By column, what each of its numbers stands for.
+        missing_codes: By column, the values that the file declares missing.
+        ordinal: The columns whose labels have the order of their numbers.
+        shows_percent: Whether a column holds 0.135 where it shows 13.5%.
     """
 
     label: str
@@ -34,6 +42,14 @@ class Origin:
     unnamed: bool = False
     numbered: bool = False
     made_up: Collection[str] = ()
+    value_labels: Mapping[str, Mapping[float, str]] = field(default_factory=dict)
+    missing_codes: Mapping[str, Sequence[float | str]] = field(default_factory=dict)
+    ordinal: Collection[str] = ()
+    shows_percent: Callable[[str], bool] | None = None
+
+    @property
+    def batch_rows(self) -> int:
+        return max(BATCH_CELLS // max(len(self.names), 8), 1)
 
     @cached_property
     def _positions(self) -> dict[str, int]:
@@ -62,6 +78,9 @@ class Origin:
             return int(name) % len(self.names) if -len(self.names) <= name < len(self.names) else None
         key = _name_key(name)
         alike = [place for place, own in enumerate(self.names) if _name_key(own) == key and own not in others]
+        if not alike and re.fullmatch("x[0-9]+", name) and name[1:] not in others:
+            # What training calls the columns of a frame that numbers them.
+            return self.find(name[1:]) if name[1:] in self._positions else None
         return alike[0] if len(alike) == 1 else None
 
     def position(self, name: str | int, others: Collection[str] = ()) -> int:
@@ -71,6 +90,12 @@ class Origin:
                 f'There is no column "{name}" in {self.label}. {suggestion(str(name), free)}'
             )
         return position
+
+    def positions(self, names: Collection[str] | None) -> list[int]:
+        """Where those of the columns that are here stand, or all for None. There is always one."""
+        if names is None:
+            return [*range(len(self.names))]
+        return sorted({place for name in names if (place := self.find(name, names)) is not None}) or [0]
 
     def own_names(self, names: object) -> list[str]:
         """The columns that the user named, none, one or several, as they are spelled here."""

@@ -155,7 +155,7 @@ class _Reader:
             label = batch.origin.label
             target, y = self._answers(batch, target)
             cells = None if weight is None else batch.cells(weight, self._names)
-            weights = None if weight is None else self._floats(batch, Column(weight, Kind.NUMBER))
+            weights = None if weight is None else self._weights(batch.cells(weight, self._names))
             kept, weights = answers.pick(y, cells, weights)
             groups = None if group is None else group_numbers(batch.cells(group, self._names))
             dataset = Dataset(self._table(batch, columns), target, y, groups=groups)
@@ -191,7 +191,7 @@ class _Reader:
             inference.require_no_guess(column)
         with collecting_notes(show=False) as notes:
             try:
-                converter = inference.converter(column)
+                converter = inference.converter(column, alone=origin.label == IN_MEMORY)
             except AmbiguousError:
                 # A later row may settle it.
                 for batch in self._source([column.name]):
@@ -199,6 +199,13 @@ class _Reader:
                 converter = inference.converter(column)
         self._notes.update(dict.fromkeys(notes))
         return converter
+
+    def _weights(self, cells: Cells) -> Floats:
+        """The model knows nothing of their column, so it may have any unit."""
+        inference = KindInference(cells.place.origin, self._options, ())
+        inference.add(cells)
+        column = inference.described(Column(cells.place.name, Kind.NUMBER))
+        return self._converter(cells, column).floats(cells)
 
     def _floats(self, batch: Batch, column: Column) -> Floats:
         cells = batch.cells(column.name, self._names)

@@ -145,9 +145,9 @@ def _features(batch: Batch, categorical: Names, kept: Flags | None, weights: Flo
     if len(numbers) == len(names) and not as_categories:
         return Table(_number_columns(names), tuple(cells.floats for cells in numbers), len(batch))
     # Columns known only by position all stay, or the later ones would change places.
-    wanted = set(names if batch.origin.unnamed else as_categories)
+    roles = Roles(None, categorical=as_categories, keep=names if batch.origin.unnamed else ())
     planner = Planner(held([batch]), DEFAULTS)
     planner.inference(names)
-    planner.open_statistics(names, as_categories, wanted, counters=False)
+    planner.open_statistics(names, roles, counters=False)
     planner.tally(batch, kept, weights)
-    return converted(batch, planner.settle(wanted, "categorical"))
+    return converted(batch, planner.settle(roles, "categorical"))

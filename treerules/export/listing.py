@@ -2,7 +2,7 @@
 
 from textwrap import indent
 
-from treerules.export.phrases import Phrases, rows_text
+from treerules.export.phrases import Phrases, rows_text, scale_text
 from treerules.export.rule_text import comment_lines, rule_lines
 from treerules.model.core import RuleModel
 from treerules.model.notation import literal_text, name_text
@@ -21,6 +21,9 @@ def to_listing(model: RuleModel, top: int | None = None) -> str:
         blocks.append(
             f"{'Smaller' if total else 'Later'} rules are left out here. `treerules show` prints them all."
         )
+    scales = ((name_text(column.name), scale_text(column)) for column in (model.schema.target, *model.inputs))
+    if lines := [f"{name}: {text}" for name, text in scales if text]:
+        blocks.append("\n".join(lines))
     if clauses := _clauses(model, phrases):
         blocks.append("Missing values and categories never seen:\n" + indent("\n".join(clauses), "  "))
     if model.stale_counts:
@@ -42,7 +45,10 @@ def model_summary(model: RuleModel, top: int | None = None) -> dict[str, object]
         "fingerprint": model.fingerprint,
         "n_rules": model.n_rules,
         "n_conditions": model.n_conditions,
-        "columns": [{"name": column.name, "kind": str(column.kind)} for column in model.inputs],
+        "columns": [
+            {"name": column.name, "kind": str(column.kind)} | ({"unit": column.unit} if column.unit else {})
+            for column in model.inputs
+        ],
         "note": model.note,
         "stale_counts": bool(model.stale_counts),
         "rules": [

@@ -47,7 +47,7 @@ class Phrases:
         if column.other_as is None or any(test.negated != _passes(test, column.other_as) for test in sets):
             return
         known = frozenset(column.categories).union(*(test.values for test in sets))
-        shown = [_listed(test, known) for test in sets]
+        shown = [_listed(column, test, known) for test in sets]
         # A category that is neither in the header nor in a printed rule would be read back as OTHER.
         still_named = frozenset(column.categories).union(*(test.values for test in shown))
         if shown != sets and still_named == known:
@@ -63,11 +63,8 @@ class Phrases:
         known = self.other_as.get(condition.column)
         if known is None or isinstance(condition, Interval):
             return condition
-        return (
-            _listed(condition, known)
-            if _passes(condition, self.schema[condition.column].other_as)
-            else condition
-        )
+        column = self.schema[condition.column]
+        return _listed(column, condition, known) if _passes(condition, column.other_as) else condition
 
     @property
     def stand_ins(self) -> dict[str, str]:
@@ -131,13 +128,20 @@ class Phrases:
             text, lets_missing_in = subject + "IS NOT MISSING", False
         else:
             shown = self._shown(condition)
-            text = self._range(column, shown) if isinstance(shown, Interval) else self._set(column, shown)
+            text = self._comparison(column, shown)
             lets_missing_in = column.name in self.missing_as and _passes(shown, column.missing_as)
         if condition.missing == lets_missing_in:
             return text
         return self._joined(
             text, f"OR {subject}IS MISSING" if condition.missing else f"AND {subject}IS NOT MISSING"
         )
+
+    def _comparison(self, column: Column, test: Condition) -> str:
+        if isinstance(test, Interval):
+            return self._range(column, [(sign, self.stored(column, to)) for sign, to in test.comparisons])
+        if bounds := _run_of_levels(column, test):
+            return self._range(column, [(sign, self.stored(column, to)) for sign, to in bounds])
+        return self._set(column, column.in_order(test.values), test.negated)
 
     # A workbook's cells word these four differently.
 
@@ -147,16 +151,16 @@ class Phrases:
     def _joined(self, comparison: str, missing: str) -> str:
         return f"({comparison} {missing})"
 
-    def _range(self, column: Column, test: Interval) -> str:
-        *low, (sign, bound) = ((sign, self.stored(column, bound)) for sign, bound in test.comparisons)
+    def _range(self, column: Column, bounds: Sequence[tuple[str, str]]) -> str:
+        *low, (sign, bound) = bounds
         start = "".join(f"{to} {other.replace('>', '<')} " for other, to in low)
         return f"{start}{self._subject(column)}{sign} {bound}"
 
-    def _set(self, column: Column, test: Members) -> str:
-        values = ", ".join(self.stored(column, value) for value in sorted(test.values))
-        if len(test.values) == 1:
-            return f"{self._subject(column)}{'!=' if test.negated else '='} {values}"
-        return f"{self._subject(column)}{'NOT IN' if test.negated else 'IN'} ({values})"
+    def _set(self, column: Column, labels: Sequence[Label], negated: bool) -> str:
+        values = ", ".join(self.stored(column, label) for label in labels)
+        if len(labels) == 1:
+            return f"{self._subject(column)}{'!=' if negated else '='} {values}"
+        return f"{self._subject(column)}{'NOT IN' if negated else 'IN'} ({values})"
 
     def precision(self, rule: Rule) -> float | None:
         """The share of the rule's rows that had its outcome, where that is a class and there were rows."""
@@ -182,6 +186,13 @@ class Phrases:
         return f"{text}; {', '.join(classes)}" if classes else text
 
 
+def scale_text(column: Column) -> str:
+    """What a reader must know of a column's values to follow its bounds: their unit or their order."""
+    if column.is_ordinal:
+        return f"values are in the order {' < '.join(map(literal_text, column.categories))}"
+    return f"numbers are in {literal_text(column.unit)[1:-1]}" if column.unit else ""
+
+
 def rows_text(weight: float) -> str:
     """A weight of rows, rounded for the eye."""
     return f"{weight:.0f}" if weight >= 100 else f"{weight:.3g}"
@@ -196,10 +207,24 @@ def _passes(condition: Condition, stand_in: Outcome | None) -> bool:
     return condition.holds(stand_in)  # type: ignore[arg-type]
 
 
-def _listed(test: Members, known: frozenset[Label]) -> Members:
+def _run_of_levels(column: Column, test: Members) -> list[tuple[str, Label]]:
+    """The sign and the level of each bound, if the test is for some neighbours in an order."""
+    if not column.is_ordinal or test.negated or not 1 < len(test.values) < len(column.categories):
+        return []
+    levels = column.in_order(test.values)
+    start = column.codes.get(levels[0], 0)
+    if [*column.categories[start : start + len(levels)]] != levels:
+        return []
+    return [(">=", levels[0])] * (start > 0) + [("<=", levels[-1])] * (levels[-1] != column.categories[-1])
+
+
+def _listed(column: Column, test: Members, known: frozenset[Label]) -> Members:
     """A complement as the list of the known categories in it, unless that list would be the longer read."""
-    if test.negated and 0 < len(known) - len(test.values) <= max(len(test.values), _SHORT_LIST):
-        return replace(test, values=known - test.values, negated=False)
+    n_listed = len(known) - len(test.values) if test.negated else 0
+    is_short = 0 < n_listed <= max(len(test.values), _SHORT_LIST)
+    if is_short or (n_listed and column.is_ordinal):
+        listed = replace(test, values=known - test.values, negated=False)
+        return listed if is_short or _run_of_levels(column, listed) else test
     return test
 
 

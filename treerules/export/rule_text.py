@@ -65,7 +65,8 @@ def declarations(phrases: Phrases) -> list[str]:
             f"{keyword} {name_text(column.name):{width}}  {UNTYPED if column.is_untyped else column.kind}"
         ]
         if column.kind in (Kind.TEXT, Kind.INTEGER) and not column.is_untyped:
-            pieces += _list_pieces("", column.categories)
+            pieces += _list_pieces("ORDERED " * column.is_ordinal, column.categories)
+        pieces += [f"{keyword} {literal_text(value)}" for keyword, value in column.reading.items()]
         pieces += [column.cleaning.upper()] * bool(column.cleaning)
         if column.missing_codes:
             pieces += _list_pieces("MISSING CODES ", column.missing_codes)

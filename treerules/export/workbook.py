@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -10,10 +10,10 @@ import xlsxwriter
 
 from treerules.errors import TreerulesError
 from treerules.export.checksums import WORKBOOK, blank_seal
-from treerules.export.phrases import Phrases
+from treerules.export.phrases import Phrases, scale_text
 from treerules.export.rendering import render
 from treerules.export.rule_text import comment_lines, declarations, stamp
-from treerules.model.conditions import Alternative, Interval, Members
+from treerules.model.conditions import Alternative
 from treerules.model.core import RuleModel
 from treerules.model.limits import MAX_CELLS
 from treerules.model.notation import (
@@ -30,7 +30,7 @@ from treerules.model.notation import (
     folded,
 )
 from treerules.model.rule import Rule
-from treerules.model.schema import Column, Kind, Outcome
+from treerules.model.schema import Column, Kind, Label, Outcome
 
 # With more columns than this, only those in use get a place; people can type another's name as a heading.
 _MOST_COLUMNS = 60
@@ -89,18 +89,15 @@ class _CellPhrases(Phrases):
     def _joined(self, comparison: str, missing: str) -> str:
         return f"({comparison}) {missing}" if " AND " in comparison else f"{comparison} {missing}"
 
-    def _range(self, column: Column, test: Interval) -> str:
-        tests = (f"{sign} {self.stored(column, bound)}" for sign, bound in test.comparisons)
-        return " AND ".join(tests).removeprefix("= ")
+    def _range(self, column: Column, bounds: Sequence[tuple[str, str]]) -> str:
+        return " AND ".join(map(" ".join, bounds)).removeprefix("= ")
 
-    def _set(self, column: Column, test: Members) -> str:
+    def _set(self, column: Column, labels: Sequence[Label], negated: bool) -> str:
         bare = self._bare[column.name]
-        text = ", ".join(
-            str(value) if value in bare else self.stored(column, value) for value in sorted(test.values)
-        )
-        if not test.negated:
+        text = ", ".join(str(value) if value in bare else self.stored(column, value) for value in labels)
+        if not negated:
             return text
-        return f"NOT {text}" if len(test.values) == 1 else f"NOT ({text})"
+        return f"NOT {text}" if len(labels) == 1 else f"NOT ({text})"
 
 
 def _bare_categories(column: Column) -> frozenset[str]:
@@ -215,8 +212,9 @@ class _Writer:
         stand_ins = self.words.stand_ins
         for place, column in enumerate(self.features, 1):
             stand_in = stand_ins.get(column.name)
-            if stand_in:
-                sheet.write_comment(0, place, f"{stand_in[:500]}\nSee Instructions.")
+            remarks = [scale_text(column)[:500], stand_in and f"{stand_in[:500]}\nSee Instructions."]
+            if any(remarks):
+                sheet.write_comment(0, place, "\n".join(filter(None, remarks)))
             hint = {"validate": "any", "input_message": self._hint(column, stand_in)}
             sheet.data_validation(1, place, _LAST_ROW, place, hint)
         sheet.set_row(0, 24)
@@ -228,13 +226,13 @@ class _Writer:
 
     def _hint(self, column: Column, stand_in: str | None) -> str:
         """What Excel shows beside a selected cell, within its limit of 255 UTF-16 units."""
-        examples = {Kind.NUMBER: "> 5, or > 5 AND <= 10", Kind.DATE: ">= 2024-01-31"}
+        examples = {Kind.NUMBER: "> 5, or > 5 AND <= 10", Kind.DATE: ">= 2024-01-31", Kind.TIME: ">= 13:30"}
         if column.kind.is_ordered:
             values = f"For example {examples.get(column.kind, examples[Kind.DATE])}"
+            values += f", in {column.unit}" if column.unit else ""
         else:
-            values = "One or more of: " + ", ".join(
-                self.words.stored(column, one) for one in column.categories[:30]
-            )
+            start = "In this order, for >= and <= too: " if column.is_ordinal else "One or more of: "
+            values = start + ", ".join(self.words.stored(column, one) for one in column.categories[:30])
         missing = stand_in or "A missing value fails, unless you add OR IS MISSING"
         return f"{_shortened(values, 140)}\n{_shortened(missing, 100)}"
 

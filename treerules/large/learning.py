@@ -11,6 +11,7 @@ from treerules.large.engine import Block, Engine, SparseArray
 from treerules.large.refining import better_cuts
 from treerules.large.sampling import summarise
 from treerules.large.source import EngineSource, Selection
+from treerules.learn.ranks import from_ranks, with_levels
 from treerules.learn.settings import Settings
 from treerules.learn.tree.lists import Words
 from treerules.learn.trees import TreeLearner, holdout_share
@@ -64,13 +65,16 @@ class EngineLearner:
             self._summary = replace(self._summary, binning=binning.with_cuts(cuts))
         for text in notes:
             note(text)
-        return model
+        return self._with_levels(model)
 
     def refit(self) -> RuleModel | None:
         """After `fit`, the same without the rows that are held out for scoring; None if none is left."""
         source = self._source(Selection(scoring=False))
         with collecting_notes(show=False):
-            return TreeLearner(source, self._settings).fit() if source.weight else None
+            return self._with_levels(TreeLearner(source, self._settings).fit()) if source.weight else None
+
+    def _with_levels(self, model: RuleModel) -> RuleModel:
+        return with_levels(model, from_ranks(self._summary.sample, self._engine.schema))
 
     def _source(self, rows: Selection) -> EngineSource:
         return EngineSource(self._engine, self._summary, self._settings, rows, self._validation)
@@ -79,7 +83,7 @@ class EngineLearner:
         """The rows, or those held out for scoring, with values that take the same branches as their own."""
         rows = Selection(scoring=True if held_out else None)
         return (
-            data
+            from_ranks(data, self._engine.schema)
             for block in blocks
             if (data := self._summary.binning.decode(block, rows(block))).table.n_rows
         )

@@ -1,7 +1,7 @@
 """One look at all the rows, which settles each column's bins and what repeated rows are worth."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -10,6 +10,7 @@ from treerules.data.batch import joined
 from treerules.large.binning import Binning, Holdouts
 from treerules.large.engine import Engine, SparseArray, combined
 from treerules.learn.objective import require_modest
+from treerules.learn.ranks import rank_column
 from treerules.learn.tree.lists import Words
 from treerules.learn.validation.folds import WeightScale, divided, require_groups
 from treerules.learn.validation.hashing import group_hashes, input_hashes, is_sampled, row_hashes
@@ -44,7 +45,8 @@ class Summary:
 
 def summarise(engine: Engine, n_cuts: int, pruning_share: float, seed: int) -> Summary:
     """Look at the rows once or, if most of them are repeats, until the sample has enough different ones."""
-    schema, wanted = engine.schema, max(_SAMPLE_A_CUT * n_cuts, _LEAST_SAMPLE)
+    schema = replace(engine.schema, columns=tuple(map(rank_column, engine.schema.columns)))
+    wanted = max(_SAMPLE_A_CUT * n_cuts, _LEAST_SAMPLE)
     # Weights are added as whole numbers, so that the order of the rows cannot change their sums.
     scale = 2.0 ** np.floor(61 - np.log2(engine.total_weight))
     rate = min(1.0, wanted / engine.n_rows)
@@ -195,5 +197,5 @@ def _quantile_cuts(column: Column, sampled: Floats, n_rows: Ints, n_cuts: int, w
         quantiles = np.arange(1, n_cuts + 1) * step
         below = np.minimum(np.searchsorted(passed, quantiles - step / 2), len(values) - 2)
         above = np.clip(np.searchsorted(passed, quantiles + step / 2), below + 1, len(values) - 1)
-    cuts = np.unique(readable(values[below], values[above], whole, clock=column.kind.has_clock))
+    cuts = np.unique(readable(values[below], values[above], whole, [column.kind]))
     return np.append(cuts, np.nextafter(cuts[-1], np.inf))

@@ -54,7 +54,7 @@ class EngineSource:
         validation: Dataset | None,
     ) -> None:
         binning = self._binning = summary.binning
-        self.schema, self.scale = engine.schema, summary.scale
+        self.schema, self.scale = binning.schema, summary.scale
         self._engine, self._validation, self._sample = engine, validation, summary.sample
         self._rows = replace(rows, unit=self.scale.unit)
         # Sums are 64-bit whole numbers, with as many binary places as the largest possible total leaves.

@@ -1,6 +1,7 @@
 """A Spark frame's schema, from its column types and from counts of its categories."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -33,6 +34,7 @@ _KINDS = {
     types.DateType: Kind.DATE,
     types.TimestampNTZType: Kind.TIMESTAMP,
     types.TimestampType: Kind.TIMESTAMP_UTC,
+    types.DayTimeIntervalType: Kind.TIME,
     types.StringType: Kind.TEXT,
 }
 
@@ -56,14 +58,16 @@ def describe(frame: DataFrame, roles: Roles, options: ReadOptions) -> SparkTable
     origin = Origin("the Spark frame", frame.columns)
     roles = checked_roles(roles, origin)
     target, weight, as_categories = roles.target, roles.weight, listed(roles.categorical)
-    wanted = [*listed(roles.keep), *as_categories]
+    wanted, ordered = roles.wanted, roles.ordered or {}
     unused = {*listed(roles.ignore), *({roles.group} - {*wanted})}
     codes = DeclaredCodes(options, origin)
     plain = {name: f"c{position}" for position, name in enumerate(frame.columns)}
     columns = {}
     for field in frame.schema:
         if field.name not in unused:
-            kind = _kind(field, field.name in as_categories)
+            kind = _kind(field, field.name in (*as_categories, *ordered))
+            if field.name in listed(roles.numeric) and kind is not Kind.NUMBER:
+                raise TreerulesError(f'A Spark frame keeps its types. Cast "{field.name}" to a number.')
             columns[field.name] = Column(field.name, kind, missing_codes=codes.typed(field.name, kind))
     frame = frame.toDF(*plain.values())
     values = {name: _value(f.col(plain[name]), column) for name, column in columns.items()}
@@ -83,7 +87,7 @@ def describe(frame: DataFrame, roles: Roles, options: ReadOptions) -> SparkTable
     found |= _number_identifiers(frame, {name: values[name] for name in numbers})
     identifiers = left_out(found, len(features), "keep")
     features = [
-        replace(column, categories=categories.get(column.name, ()))
+        _with_order(replace(column, categories=categories.get(column.name, ())), ordered.get(column.name))
         for column in features
         if column.name not in identifiers
     ]
@@ -119,6 +123,16 @@ def _kind(field: types.StructField, as_categories: bool) -> Kind:
         f'Column "{field.name}" is of type {field.dataType.simpleString()}, which rules cannot test. '
         f"Cast it, or leave it out with {option('ignore', [field.name])}."
     )
+
+
+def _with_order(column: Column, levels: Sequence[str | int] | None) -> Column:
+    """As it would be read in memory, from its categories."""
+    if levels is None:
+        return column
+    table = {column.name: [*column.categories], column.name + "_": [True] * len(column.categories)}
+    roles = Roles(column.name + "_", ordered={column.name: levels})
+    (ordinal,) = read_training(table, roles, ReadOptions(missing=column.missing_codes)).table.columns
+    return ordinal
 
 
 def _value(raw: Expression, column: Column) -> Expression:

@@ -18,7 +18,7 @@ def point_out_risks(model: RuleModel, data: Dataset) -> None:
     assert model.training
     ranked = list(model.training.importances)
     for name in ranked:
-        if model.schema[name].kind.is_time:
+        if model.schema[name].kind.has_date:
             note(
                 f'The rules test "{name}" against fixed dates. Future rows all fall after them, so a score '
                 f"on random folds flatters the model. {option('split_by', name)} tests on the latest rows."

@@ -5,6 +5,7 @@ from dataclasses import replace
 from importlib import import_module
 
 from treerules.feedback import collecting_notes, progress
+from treerules.learn.ranks import as_ranks, has_levels, with_levels
 from treerules.learn.settings import Settings
 from treerules.learn.source import LARGE
 from treerules.learn.validation.folds import Observations
@@ -24,8 +25,8 @@ def fit(data: Dataset, settings: Settings, validation: Dataset | None = None) ->
 def fit_observations(rows: Observations, settings: Settings, validation: Dataset | None) -> RuleModel:
     """The same, for rows that were already examined. Each learner is imported only when it is used."""
     learner = import_module(f"treerules.learn.{settings.method.learner}")
-    model: RuleModel = learner.learn(rows, settings, validation)
-    return model
+    ranked = replace(rows, data=as_ranks(rows.data)) if has_levels(rows.data.schema) else rows
+    return with_levels(learner.learn(ranked, settings, validation and as_ranks(validation)), rows.data)
 
 
 def refits(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from treerules.learn.objective import Objective
+from treerules.learn.ranks import as_levels, as_ranks, rank_column
 from treerules.learn.settings import Settings
 from treerules.learn.source import MemorySource
 from treerules.learn.tree.grower import Grower
@@ -89,6 +90,16 @@ def _stump(data: Dataset, objective: Objective, algorithm: str) -> Tree:
 
 
 def _column_gains(data: Dataset, column: Column, objective: Objective) -> ColumnGains:
+    if column.is_ordinal:
+        figures = _column_gains(as_ranks(data), rank_column(column), objective)
+        branches = tuple(
+            replace(each, condition=as_levels(each.condition, column)) for each in figures.branches
+        )
+        return replace(
+            figures,
+            best_split=figures.best_split and as_levels(figures.best_split, column),
+            branches=branches,
+        )
     values = data.table[column.name]
     known = replace(data, table=Table((column,), (values,), len(values))).take(~np.isnan(values))
     if not known.table.n_rows:

@@ -232,7 +232,10 @@ def _directions(schema: Schema, given: Any) -> Ints:
         if direction not in (-1, 0, 1):
             raise TreerulesError(f"{name} takes 1 (rising), -1 (falling) or 0, not {direction!r}.")
         if direction and not schema[column].kind.is_ordered:
-            raise TreerulesError(f'{name} needs numbers or dates, but "{column}" holds categories.')
+            raise TreerulesError(
+                f'{name} needs numbers or dates, but "{column}" holds categories. '
+                f"If they have an order, give it with {option('ordered')}."
+            )
         directions[schema.positions[column]] = direction
     if directions.any() and schema.target.kind is not Kind.NUMBER and len(schema.classes) > 2:
         raise TreerulesError(f"{name} needs a number target or two classes, not {len(schema.classes)}.")

@@ -19,6 +19,7 @@ from treerules.learn.prune.methods import (
 from treerules.learn.prune.outliers import UNBOUNDED, Bounds, middle_range, prune_around_outliers, tame_range
 from treerules.learn.prune.pessimistic import prune_pessimistic
 from treerules.learn.prune.selection import Trial, choose_leaf_size, choose_subtree
+from treerules.learn.ranks import as_ranks
 from treerules.learn.settings import Settings
 from treerules.learn.source import ENOUGH_HELD_OUT, LARGE, CountNodes, MemorySource, Part, Source
 from treerules.learn.tree.criteria import SLACK
@@ -263,4 +264,4 @@ def tidy_counts(counts: Floats) -> Floats:
 
 def path_of(data: Dataset, settings: Settings) -> PruningPath:
     """The pruning path of the whole tree that these rows grow."""
-    return TreeLearner(MemorySource(Observations.of(data), settings), settings).path()
+    return TreeLearner(MemorySource(Observations.of(as_ranks(data)), settings), settings).path()

@@ -158,12 +158,17 @@ class RuleModel:
         Stored models hold this value, so how it is computed is part of their format.
         """
         columns = sorted(
-            [column.name, column.kind, sorted(map(value_text, column.missing_codes))]
-            + [column.cleaning] * bool(column.cleaning)
+            [
+                column.name,
+                column.kind,
+                sorted(map(value_text, column.missing_codes)),
+                *filter(None, [column.cleaning, column.reading]),
+            ]
             for column in self.inputs
         )
         texts: dict[Condition, str] = {}
-        digest = hashlib.sha256(json.dumps([self.schema.target.name, columns]).encode())
+        target = self.schema.target
+        digest = hashlib.sha256(json.dumps([target.name, columns, *target.reading.items()]).encode())
         for rule in self.rules:
             alternatives = sorted(
                 ",".join(

@@ -16,7 +16,7 @@ Flags = NDArray[np.bool_]
 
 Label = str | int | bool
 Outcome = Label | float
-Value = Outcome | date | datetime
+Value = Outcome | date | datetime | timedelta
 
 # A day, an hour, a minute and a second, in microseconds.
 CLOCK_UNITS = (86_400e6, 3_600e6, 60e6, 1e6)
@@ -26,12 +26,13 @@ _MICROSECOND = timedelta(microseconds=1)
 
 
 class Kind(StrEnum):
-    """The first four kinds are ordered, and are tested by intervals; the rest are tested by sets."""
+    """The last three kinds are tested by sets, and the rest by intervals. A time is of day, or a duration."""
 
     NUMBER = "number"
     DATE = "date"
     TIMESTAMP = "timestamp"
     TIMESTAMP_UTC = "timestamp utc"
+    TIME = "time"
     TEXT = "text"
     INTEGER = "integer"
     BOOLEAN = "boolean"
@@ -45,8 +46,12 @@ class Kind(StrEnum):
         return self.is_ordered and self is not Kind.NUMBER
 
     @property
+    def has_date(self) -> bool:
+        return self.is_time and self is not Kind.TIME
+
+    @property
     def has_clock(self) -> bool:
-        return self in (Kind.TIMESTAMP, Kind.TIMESTAMP_UTC)
+        return self.is_time and self is not Kind.DATE
 
 
 _CATEGORY_KINDS = frozenset({Kind.TEXT, Kind.INTEGER, Kind.BOOLEAN})
@@ -65,18 +70,21 @@ class Column:
     """One input, or the target.
 
     Every value has a float form, in which tables hold it: a number as itself, a date as days since
-    1970, a timestamp as microseconds since 1970, a category as its position in `categories` (one past
-    the end for a category never seen), and a missing value as NaN.
+    1970, a timestamp as microseconds since 1970, a time as microseconds, a category as its position in
+    `categories` (one past the end for a category never seen), and a missing value as NaN.
 
     Attributes:
         categories: Those seen in training, sorted; always `(False, True)` for a boolean. A rule may
-            name others.
+            name others. If `is_ordinal`, they are every level, seen or not, from the lowest up.
         missing_codes: Raw values that count as missing, such as `-200` or `"?"`.
         missing_as: What a missing value stands in for: a label, or the float form of an ordered value.
         other_as: What a category never seen stands in for.
         missing_rate: The share of training rows that were missing, where that is known.
         cleaning: What training did to some of its text, and so must be done to every new value.
         is_untyped: Whether rules only test it for being missing, and nothing says what it holds.
+        unit: Set if numbers may be written as amounts: "$" or "%", or empty for brackets alone, as in (300).
+        decimal: The decimal mark of an amount that could have either, such as 1,200.
+        first_year: The first of the hundred years that two digits stand for, if it is not the usual one.
 
     Stand-ins only guide learners and shorten rule text. Conditions already hold their effect, so code
     that runs a model never reads them.
@@ -91,14 +99,35 @@ class Column:
     missing_rate: float | None = field(default=None, compare=False)
     cleaning: Cleaning = Cleaning.NONE
     is_untyped: bool = False
+    is_ordinal: bool = False
+    unit: str | None = None
+    decimal: str = "."
+    first_year: int | None = None
+
+    @property
+    def reading(self) -> dict[str, str | int]:
+        """The clauses that say how its numbers or dates are written, by their keywords in rule text."""
+        clauses = {
+            "UNIT": self.unit,
+            "DECIMAL": self.decimal.strip(".") or None,
+            "YEARS FROM": self.first_year,
+        }
+        return {keyword: value for keyword, value in clauses.items() if value is not None}
 
     @cached_property
     def codes(self) -> dict[Label, int]:
         """Each category's position."""
         return {category: code for code, category in enumerate(self.categories)}
 
+    def in_order(self, labels: Iterable[Label]) -> list[Label]:
+        """Categories sorted or, if they have an order, in that one and then any that it lacks."""
+        ranks = self.codes if self.is_ordinal else {}
+        return sorted(labels, key=lambda label: (ranks.get(label, len(ranks)), label))
+
     def encode(self, value: Value) -> float:
         """The float form of a value that is present and of this column's kind."""
+        if isinstance(value, timedelta):
+            return float(value // _MICROSECOND)
         if isinstance(value, datetime):
             naive = value.astimezone(UTC).replace(tzinfo=None) if value.tzinfo else value
             return float((naive - _EPOCH) // _MICROSECOND)
@@ -114,6 +143,8 @@ class Column:
             return float(number)
         if self.kind is Kind.DATE:
             return _EPOCH.date() + timedelta(days=int(number))
+        if self.kind is Kind.TIME:
+            return int(number) * _MICROSECOND
         if self.kind.is_time:
             # The last microseconds of the year 9999 round up, out of Python's range.
             moment = _EPOCH + min(int(number) * _MICROSECOND, datetime.max - _EPOCH)
@@ -175,6 +206,12 @@ def value_text(value: Value) -> str:
         return value.isoformat().replace("+00:00", "Z")
     if isinstance(value, date):
         return value.isoformat()
+    if isinstance(value, timedelta):
+        sign, days = "-" * (value.days < 0), abs(value).days
+        clock = sign + (_EPOCH + abs(value) % timedelta(1)).time().isoformat()
+        return (
+            f"{sign}{days} day{'s' * (days > 1)} {clock}".removesuffix(f" {sign}00:00:00") if days else clock
+        )
     if isinstance(value, float):
         if math.isfinite(value) and value.is_integer() and abs(value) < 1e16:
             return str(int(value))

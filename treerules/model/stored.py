@@ -7,7 +7,7 @@ from msgspec import Struct, field
 from treerules.model.record import Training
 from treerules.model.schema import Column, Label, Outcome
 
-# A number; a date or timestamp in ISO 8601; or one of `NOT_FINITE`.
+# A number; a date or timestamp in ISO 8601; a time as rules write it; or one of `NOT_FINITE`.
 Bound = float | str
 # Strict JSON has no token for these, so they are written as text.
 NOT_FINITE = {"inf": "Infinity", "-inf": "-Infinity", "nan": "NaN"}

@@ -1,18 +1,24 @@
 """Choosing a threshold that is pleasant to read."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from treerules.model.schema import CLOCK_UNITS, Flags, Floats
+from treerules.model.schema import CLOCK_UNITS, Flags, Floats, Kind
 
 # Up to here a power of ten is exact as a float, so one multiplication or division rounds correctly.
 _EXACT_POWERS = 22
+_CLOCKS = frozenset(kind for kind in Kind if kind.has_clock)
 
 
-def readable(below: Floats, above: Floats, whole: Flags | bool, *, clock: Flags | bool = False) -> Floats:
+def readable(
+    below: Floats, above: Floats, whole: Flags | bool, kinds: Sequence[Kind] = (Kind.NUMBER,)
+) -> Floats:
     """For each gap between neighbouring values, a threshold `t` with `below <= t < above`.
 
     It is the shortest decimal in the middle half of the gap, and a whole number where `whole`.
-    Where `clock`, the values are timestamps, and a whole day, hour, minute or second is preferred.
+    `kinds` has each gap's kind, or one for all. Among times, a whole day, hour, minute or second is
+    preferred, and between the first days of two months, the last day of one.
     """
     below, above = np.asarray(below, np.float64), np.asarray(above, np.float64)
     with np.errstate(all="ignore"):
@@ -25,13 +31,22 @@ def readable(below: Floats, above: Floats, whole: Flags | bool, *, clock: Flags 
         power = np.floor(np.log10(np.maximum(2 * reach, 5e-324)))
         power = np.where(whole, np.maximum(power, 0), power)
         choices = [_nearest_multiple(middle, power), _nearest_multiple(middle, power + 1)]
-        if np.any(clock):
+        if (clock := np.array([kind in _CLOCKS for kind in kinds], bool)).any():
             choices += [np.where(clock, np.round(middle / unit) * unit, np.nan) for unit in CLOCK_UNITS[::-1]]
         best = low
         for choice in choices:
             fits = (np.abs(choice - middle) <= reach * (1 + 1e-9)) & (below <= choice) & (choice < above)
             best = np.where(fits, choice, best)
+    if Kind.DATE in kinds:
+        is_date = np.array([kind is Kind.DATE for kind in kinds]) & (below < above)
+        are_months = is_date & (_first_of_month(below) == below) & (_first_of_month(above) == above)
+        best = np.where(are_months, _first_of_month(np.minimum(middle + 20, above)) - 1, best)
     return best + 0.0
+
+
+def _first_of_month(days: Floats) -> Floats:
+    whole = np.clip(np.nan_to_num(days), -1e9, 1e9).astype(np.int64)
+    return whole.astype("M8[D]").astype("M8[M]").astype("M8[D]").astype(np.float64)
 
 
 def rounded(values: Floats, digits: int) -> Floats:

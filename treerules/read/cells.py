@@ -114,7 +114,7 @@ def _converted(value: object, column: Column, place: str) -> str:
             value
         ) < 1e15:
             return text
-    elif isinstance(value, date) and column.kind.is_time:
+    elif isinstance(value, date) and column.kind.has_date:
         return text
     what = (
         "a truth value"

@@ -19,6 +19,7 @@ from treerules.model.rule import Rule
 from treerules.model.schema import Column, Kind, Outcome, Schema
 from treerules.model.stored import Bound, StoredCondition, StoredModel, StoredNode, StoredRule
 from treerules.model.tree import Node, Tree
+from treerules.model.values import reading_fault, time_of
 from treerules.read.faults import Misshapen, at, each, require
 
 _LABEL_TYPES = {Kind.TEXT: str, Kind.INTEGER: int, Kind.BOOLEAN: bool}
@@ -87,6 +88,7 @@ def _column(column: Column) -> Column:
         column.missing_rate is None or 0 <= column.missing_rate <= 1, "has a missing rate that is no share"
     )
     require(column.kind is Kind.TEXT or not (column.cleaning or column.is_untyped), "cleans what is not text")
+    require(not (fault := reading_fault(column)), f"has a wrong clause: {fault}")
     codes = [code for code in column.missing_codes if not isinstance(code, str)]
     _labels(column, [] if column.other_as is None else [column.other_as])
     if not column.kind.is_ordered:
@@ -117,6 +119,8 @@ def _bound(column: Column, bound: Bound) -> float:
         )
         return float(bound)
     try:
+        if column.kind is Kind.TIME:
+            return column.encode(time_of(str(bound)))
         moment = (date if column.kind is Kind.DATE else datetime).fromisoformat(str(bound))
         zoned = isinstance(moment, datetime) and moment.tzinfo is not None
         require(zoned == (column.kind is Kind.TIMESTAMP_UTC), "mixes timestamps with and without a time zone")

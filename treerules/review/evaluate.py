@@ -9,6 +9,7 @@ import numpy as np
 
 from treerules.data.options import DEFAULTS, ReadOptions
 from treerules.data.scoring import stream_labelled
+from treerules.data.sources import source_name
 from treerules.errors import TreerulesError
 from treerules.export.files import write_files
 from treerules.export.formats import check_outputs, save
@@ -165,8 +166,7 @@ def evaluate(
         note("The rules have no counts, so the cutoff uses the rates of this same data, which flatters them.")
         model = with_risk(_recounted(model, sample), label, cutoff)
         stored, sample = Assessment(model.fingerprint, None), rescored(sample, model)
-    source = Path(data).name if isinstance(data, str | PathLike) and data != "-" else ""
-    return Evaluation(model, sample, stored, label, source)
+    return Evaluation(model, sample, stored, label, source_name(data, options))
 
 
 def _measure(

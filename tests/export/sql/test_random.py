@@ -10,13 +10,13 @@ import sqlglot
 from tests.export.sql.running import assert_agrees
 from tests.random_models import decide, random_list, random_rows, random_schema, random_tree
 from tests.servers import EVERY_ENGINE, on
+from treerules.databases.base import SCRATCH
 from treerules.errors import TreerulesError
 from treerules.export.sql import DIALECTS, FORMS, to_sql
 from treerules.export.sql.literals import sqlite_digits
 from treerules.model.core import RuleModel
 from treerules.model.schema import Column, Kind, Schema
 from treerules.model.tree import Node, Tree
-from treerules.review.verify.engines import SCRATCH
 
 N_SEEDS = {"sqlite": 30, "duckdb": 8, "spark": 2, "clickhouse": 4}
 

@@ -10,12 +10,12 @@ import pytest
 from tests.export.sql.running import execute
 from tests.random_models import random_list, random_tree
 from tests.servers import PASSWORD, on
+from treerules.databases.addresses import parse_address
 from treerules.errors import TreerulesError
 from treerules.export.formats import save
 from treerules.export.sql import to_sql
 from treerules.read.rule_text import parse_rules
 from treerules.review.verify import verify
-from treerules.review.verify.addresses import parse_address
 
 POLICY = """
 IF income <= 30000 AND region IN ("North", "East") THEN decision = "decline"
@@ -174,7 +174,7 @@ def test_a_sql_file_can_neither_read_nor_write_files(tmp_path):
         (["--file", "absent.sql"], "Cannot read"),
         (["--file", "model.json"], ".sql, .py, .js or .onnx"),
         (["--db", "sqlite:///absent.db"], "no database file"),
-        (["--db", "oracle://127.0.0.1/x"], "Cannot read --db"),
+        (["--db", "oracle://127.0.0.1/x"], "Cannot read the database's URL"),
         (["--db", "sqlite", "--table", "absent"], 'Cannot read table "absent"'),
         (["data.csv", "--db", "sqlite", "--table", "t"], "no other data"),
         (["--column", "incom=x"], 'Did you mean "income"'),

@@ -1,8 +1,10 @@
-"""Type inference: a text column's kind, decimal mark and date order, from the forms of all its cells."""
+"""Type inference: a text column's kind, unit, decimal mark and date order, from all of its cells."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from datetime import date
 
 import numpy as np
 import pyarrow.compute as pc
@@ -11,16 +13,22 @@ from treerules.data import arrow, forms
 from treerules.data.cells import Cells, Stored, Text
 from treerules.data.convert import Converter, absent_words
 from treerules.data.forms import DATES, NUMBERS, Form
+from treerules.data.inference.units import Units
 from treerules.data.options import ReadOptions
 from treerules.data.origin import Cell, Origin, quoted
 from treerules.errors import TreerulesError
 from treerules.feedback import note, option
 from treerules.figures_text import plural
-from treerules.model.schema import Column, Floats, Kind, Outcome, value_text
+from treerules.model.schema import Column, Flags, Floats, Kind, Label, Outcome, value_text
+from treerules.model.values import FIRST_YEAR
 
 # Up to this many different whole numbers may as well be categories, as in 1, 2, 3 and "4 or more".
 _FEW = 12
 _SAMPLES = 32
+# From here on, whole numbers share their floats.
+_TOO_LONG = 2**53
+_DATE_TRAITS = (forms.HAS_CLOCK, forms.HAS_ZONE, forms.SHORT_YEAR)
+_TIME_TRAITS = (forms.HAS_CLOCK, forms.TWO_PARTS, forms.WITH_SECONDS, forms.NO_CLOCK, forms.DOTTED_TIME)
 
 
 class AmbiguousError(TreerulesError):
@@ -28,13 +36,24 @@ class AmbiguousError(TreerulesError):
 
 
 class KindInference:
-    """Counts the forms of one column's cells, batch after batch."""
+    """Counts the forms of one column's cells, batch after batch.
+
+    Attributes:
+        levels: The order that the column's type gives its categories, if any.
+        long_number: The first cell with a whole number that a float cannot tell from the next.
+    """
 
     def __init__(self, origin: Origin, options: ReadOptions, codes: Sequence[Outcome]) -> None:
         self.stored: Kind | None = None
         self.categorical = False
         # Whether a categorical type holds numbers that are not whole, which no category can be.
         self.fractional = False
+        self.levels: Sequence[Label] = ()
+        self.long_number: Cell | None = None
+        self._is_labelled = False
+        self._units = Units()
+        self._short_years: dict[int, Cell] = {}
+        self._n_dotted = 0
         self._origin, self._options, self._codes = origin, options, codes
         self._semicolons = False
         self._counts: Counter[Form] = Counter()
@@ -44,10 +63,9 @@ class KindInference:
 
     def add(self, cells: Cells) -> None:
         self.categorical |= cells.categorical
+        self.levels = max(self.levels, cells.levels, key=len)
         if isinstance(cells, Stored):
-            self.stored = self.stored or cells.kind
-            if cells.categorical and cells.kind is Kind.NUMBER:
-                self.fractional |= bool(np.any(np.floor(cells.floats) < cells.floats))
+            self._add_stored(cells)
             return
         origin = cells.place.origin
         self._semicolons |= origin.semicolons
@@ -57,6 +75,24 @@ class KindInference:
             self._add_plain(cells, values, mark)
         else:
             self._add_words(cells)
+
+    def _add_stored(self, cells: Stored) -> None:
+        self.stored = self.stored or cells.kind
+        origin, name, _ = cells.place
+        if cells.categorical and cells.kind is Kind.NUMBER:
+            self.fractional |= bool(np.any(np.floor(cells.floats) < cells.floats))
+        elif cells.kind is Kind.INTEGER and cells.values.itemsize == 8:
+            self._look_for_long(cells, cells.floats)
+        if labels := origin.value_labels.get(name):
+            # Numbers of which only some have labels, such as 99 for "refused", are a quantity.
+            self._is_labelled = bool(np.all(np.isin(cells.floats, [*labels]) | np.isnan(cells.floats)))
+            if self._is_labelled and name in origin.ordinal:
+                self.levels = [*dict.fromkeys(labels[number] for number in sorted(labels))]
+
+    def _look_for_long(self, cells: Cells, values: Floats) -> None:
+        if self.long_number is None and (is_long := np.abs(values) >= _TOO_LONG).any():
+            cell = cells.cell(is_long.argmax())
+            self.long_number = cell if cell.text.lstrip("-+").isdecimal() else None
 
     def _count(self, form: Form, count: int, first: Cell, samples: Iterable[str]) -> None:
         self._counts[form] += count
@@ -75,6 +111,8 @@ class KindInference:
         form, first = Form.WHOLE, present.argmax()
         if marks.any():
             form, first = forms.DECIMAL_FORMS[mark], np.searchsorted(starts, marks.argmax(), "right") - 1
+        else:
+            self._look_for_long(cells, values)
         if len(seen := np.unique(values[:1000][present[:1000]])) < _SAMPLES:
             seen = np.unique(values[present])
         self._count(form, int(present.sum()), cells.cell(first), map(value_text, seen[:_SAMPLES].tolist()))
@@ -87,10 +125,30 @@ class KindInference:
             words = (shapes == form) & (cells.counts > 0)
             samples = arrow.selected(cells.trimmed, words)[:_SAMPLES].to_pylist()
             self._count(form, int(cells.counts[words].sum()), cells.first(words), samples)
+        if (amounts := shapes == Form.AMOUNT).any():
+            self._units.add(cells, amounts)
+        if (times := shapes == Form.TIME).any():
+            self._add_traits(cells, times, _TIME_TRAITS)
         if (dates := np.isin(shapes, DATES)).any():
-            for pattern in (forms.HAS_CLOCK, forms.HAS_ZONE, forms.SHORT_YEAR):
-                if (found := dates & arrow.matches(cells.trimmed, pattern)).any():
-                    self._times.setdefault(pattern, cells.first(found))
+            self._add_traits(cells, dates, _DATE_TRAITS)
+            self._n_dotted += int(cells.counts[dates & arrow.matches(cells.trimmed, forms.DOTTED_TIME)].sum())
+            self._add_short_years(cells, dates)
+
+    def _add_traits(self, cells: Text, words: Flags, patterns: Iterable[str]) -> None:
+        for pattern in patterns:
+            if pattern not in self._times and (found := words & arrow.matches(cells.trimmed, pattern)).any():
+                self._times[pattern] = cells.first(found)
+
+    def _add_short_years(self, cells: Text, dates: Flags) -> None:
+        """Keep the earliest and the latest year that two digits are read as, if nobody says otherwise."""
+        if (
+            forms.SHORT_YEAR in self._times
+            and (short := dates & arrow.matches(cells.trimmed, forms.SHORT_YEAR)).any()
+        ):
+            years = np.zeros(len(short), int)
+            years[short] = forms.short_years(arrow.selected(cells.trimmed, short), FIRST_YEAR)
+            for year in (years[short].min(), years.max()):
+                self._short_years.setdefault(int(year), cells.first(years == year))
 
     def _total(self, group: Iterable[Form]) -> int:
         return sum(self._counts[form] for form in group)
@@ -112,6 +170,9 @@ class KindInference:
         Args:
             remedy: The option that reads the column as categories, for messages.
         """
+        is_long = self.long_number is not None and not self.stored
+        if self._is_labelled or (as_categories and (is_long or self.stored is Kind.TIME)):
+            return Kind.TEXT
         if self.stored:
             return Kind.NUMBER if self.stored is Kind.INTEGER else self.stored
         present, written = set(self._present), self._origin.written
@@ -134,15 +195,64 @@ class KindInference:
             if forms.HAS_ZONE in self._times:
                 return Kind.TIMESTAMP_UTC
             return Kind.TIMESTAMP if forms.HAS_CLOCK in self._times else Kind.DATE
-        self._refuse_strays(NUMBERS, "numbers", remedy)
+        if self._holds_times():
+            return Kind.TIME
+        numbers = (*NUMBERS, Form.AMOUNT) if self._holds_amounts(remedy) else NUMBERS
+        if present <= set(numbers):
+            return Kind.NUMBER
+        self._refuse_strays(numbers, "numbers", remedy)
         self._refuse_strays(DATES, "dates", remedy)
-        self._refuse_units(remedy)
+        self._refuse_strays([Form.TIME], "times", remedy)
         return Kind.TEXT
+
+    def _holds_times(self) -> bool:
+        """A time such as 10.10.10 looks like a date, but a few lengths such as "7 days" may be categories."""
+        n_times = self._counts[Form.TIME]
+        if n_times + self._n_dotted < self._total(self._present) or n_times <= self._n_dotted:
+            return False
+        short, long = self._times.get(forms.TWO_PARTS), self._times.get(forms.WITH_SECONDS)
+        if short and long and forms.NO_CLOCK in self._times:
+            raise TreerulesError(
+                f"{short}, which may be hours or minutes, since row {long.row} has {quoted(long.text)}. "
+                "Write the whole column as hours:minutes:seconds."
+            )
+        return not all(
+            text.lower().endswith(("day", "days")) for text in self._distinct([Form.TIME])
+        ) or self._varied([Form.TIME])
+
+    def _holds_amounts(self, remedy: str) -> bool:
+        """Money and percentages are always amounts. Other units, and brackets, may mark a few categories."""
+        units, plain = self._units, self._distinct(NUMBERS)
+        if units.unit is None or units.are_codes:
+            return False
+        if self._total([Form.AMOUNT, *NUMBERS]) >= 0.9 * self._total(self._present):
+            units.require_one_currency(remedy)
+        if units.is_percent:
+            self._refuse_fractions(plain, remedy)
+            return True
+        is_varied = self._varied([Form.AMOUNT, *NUMBERS]) or any(form > Form.WHOLE for form in units.first)
+        if units.unit == "":
+            return is_varied or units.has_hundreds
+        return units.is_money or (units.is_single and is_varied and plain <= {"0"})
+
+    def _refuse_fractions(self, plain: Iterable[str], remedy: str) -> None:
+        cell, shows_percent = self._first[Form.AMOUNT], self._origin.shows_percent
+        fractions = sorted(text for text in plain if re.fullmatch(r"-?0?[.,]\d*[1-9]\d*", text))
+        if fractions and not (shows_percent and shows_percent(cell.column)):
+            raise TreerulesError(
+                f"{cell}, beside {quoted(fractions[0])}, which may be a share of 1 or of 100. "
+                f"Write the whole column in one way, or add {remedy} if it holds categories."
+            )
+
+    @property
+    def has_few_values(self) -> bool:
+        """Whether it is text with at most two different values."""
+        return not self.stored and len(self._distinct(self._present)) <= 2
 
     def _varied(self, group: Sequence[Form]) -> bool:
         """Whether these cells look like measurements, and not like a few codes."""
         return len(self._distinct(group)) > _FEW or any(
-            self._counts[form] for form in group if form > Form.WHOLE
+            self._counts[form] for form in group if Form.WHOLE < form <= Form.MONTH
         )
 
     def _refuse_strays(self, group: Sequence[Form], what: str, remedy: str) -> None:
@@ -157,7 +267,7 @@ class KindInference:
         else:
             untyped = self._origin.written or len(self._distinct(group)) > max(3, n_values / 2)
             refused = untyped and n_values >= 2 and n_strays <= max(1, n_values / 50)
-        if not refused:
+        if not (refused and strays):
             return
         cell = min((self._first[form] for form in strays), key=lambda cell: cell.row)
         skip = f", {option('skip_rows', [cell.row])} if the row is not data" if self._origin.written else ""
@@ -168,18 +278,10 @@ class KindInference:
             f"{skip}, or {remedy} if the column holds categories."
         )
 
-    def _refuse_units(self, remedy: str) -> None:
-        amounts = self._distinct([Form.WITH_UNIT])
-        units = {re.sub(r"[-−+()\d.,\s]", "", amount) for amount in amounts}
-        mostly = self._total([Form.WITH_UNIT, *NUMBERS]) >= 0.9 * self._total(self._present)
-        if mostly and len(amounts) > _FEW and len(units) <= 3:
-            raise TreerulesError(
-                f"{self._first[Form.WITH_UNIT]}: a number with a unit, or in brackets. "
-                f"Save the column as plain numbers, or add {remedy} if it holds categories."
-            )
-
     def require_no_guess(self, column: Column) -> None:
         """Stop at a value that only other rows could explain. Rows in memory may come in any batches."""
+        if column.unit is not None or column.kind is Kind.TIME:
+            return
         if column.kind.is_time:
             cell = None if self._options.dates else self._first.get(Form.EITHER_ORDER)
             remedies = option("dates", "day-first"), option("dates", "month-first")
@@ -193,38 +295,78 @@ class KindInference:
         if cell:
             raise TreerulesError(f"{cell}, which locales read in two ways. Add {' or '.join(remedies)}.")
 
-    def converter(self, column: Column) -> Converter:
-        """How to read the cells seen so far as this column."""
-        if column.kind.is_time:
-            if (cell := self._times.get(forms.SHORT_YEAR)) is not None:
-                first = 1900 + forms.CENTURY_PIVOT
-                note(f"{cell}. Years of two digits were read as {first} to {first + 99}.")
-            return Converter(column, day_first=self._day_first())
+    def described(self, column: Column) -> Column:
+        """A new column, with the clauses that say how these cells spell it."""
+        if column.kind is Kind.NUMBER and self._units.unit is not None:
+            column = replace(column, unit=self._units.unit)
+            return replace(column, decimal=self._decimal(column, None))
+        return replace(column, first_year=self._first_year(column)) if column.kind.has_date else column
+
+    def converter(self, column: Column, *, alone: bool = False) -> Converter:
+        """How to read the cells seen so far as this column. If `alone`, no amount explains another."""
+        if column.kind.has_date:
+            return Converter(
+                replace(column, first_year=self._first_year(column)), day_first=self._day_first()
+            )
+        if column.unit is not None:
+            mark = column.decimal if alone else self._decimal(column, column.decimal)
+            return Converter(column, decimal=self._options.decimal or mark)
         if column.kind in (Kind.NUMBER, Kind.INTEGER):
-            return Converter(column, decimal=self._decimal())
+            return Converter(column, decimal=self._decimal(column, None))
         return Converter(column, merge=self._options.spellings == "merge")
 
-    def _shown(self, one: Form, other: Form, remedy: str) -> Form | None:
-        """Which of two rival spellings the column has, if any."""
-        if one in self._first and other in self._first:
-            rival = self._first[other]
+    def _first_year(self, column: Column) -> int | None:
+        """Stops where the usual hundred years would put dates in the future, and nothing else suggests it."""
+        if not self._short_years:
+            return column.first_year
+        given = self._options.first_year
+        if isinstance(given, Mapping):
+            by_position = {self._origin.position(name): year for name, year in given.items()}
+            given = by_position.get(self._origin.find(column.name))  # type: ignore[arg-type]
+        if given or column.first_year:
+            return int(given) if given else column.first_year
+        earliest, latest, now = min(self._short_years), max(self._short_years), date.today().year
+        if latest > now and (earliest < 2000 or latest > now + 10):
+            past, future = ({column.name: year} for year in (now - 99, now - 40))
             raise TreerulesError(
-                f"{self._first[one]}, but row {rival.row} has {quoted(rival.text)}. {remedy}"
+                f"{self._short_years[latest]}, whose year may be {latest - 100} or {latest}. Name the "
+                f"first of the hundred years that are meant: {option('first_year', past)} if no date is "
+                f"in the future, or else one such as {option('first_year', future)}."
             )
-        return one if one in self._first else other if other in self._first else None
+        note(
+            f"{self._times[forms.SHORT_YEAR]}. "
+            f"Years of two digits were read as {FIRST_YEAR} to {FIRST_YEAR + 99}."
+        )
+        return None
 
-    def _decimal(self) -> str:
+    def _shown(self, first: Mapping[Form, Cell], one: Form, other: Form, remedy: str) -> Form | None:
+        """Which of two rival spellings the column has, if any."""
+        if one in first and other in first:
+            rival = first[other]
+            raise TreerulesError(f"{first[one]}, but row {rival.row} has {quoted(rival.text)}. {remedy}")
+        return one if one in first else other if other in first else None
+
+    def _decimal(self, column: Column, usual: str | None) -> str:
+        """The decimal mark. Where the cells leave it open, it is the `usual` one, if there is one."""
         if self._options.decimal:
             return self._options.decimal
+        first = self._first | (self._units.first if column.unit is not None else {})
         remedy = f"Write the whole column with one decimal mark, and name it with {option('decimal')}."
-        if shown := self._shown(Form.POINT, Form.COMMA, remedy):
+        if shown := self._shown(first, Form.POINT, Form.COMMA, remedy):
             return "." if shown is Form.POINT else ","
-        doubtful = self._first.get(Form.COMMA_OR_GROUP)
-        if self._semicolons:
-            doubtful = doubtful or self._first.get(Form.POINT_OR_GROUP)
-        if doubtful is None:
+        comma, point = first.get(Form.COMMA_OR_GROUP), first.get(Form.POINT_OR_GROUP)
+        is_money = column.unit is not None and self._units.is_money
+        # Money seldom has three decimals, and then it has them in every row.
+        if is_money and self._units.has_hundreds and (comma or point):
+            return "." if comma else ","
+        if usual:
+            return usual
+        if comma and (is_money or column.unit == "") and not self._semicolons:
+            return "."
+        doubtful = comma or (point if self._semicolons or is_money else None)
+        if doubtful is None or self._origin.decimal:
             return self._origin.decimal or "."
-        mark, other = ",." if "," in doubtful.text else ".,"
+        mark, other = ",." if doubtful is comma else ".,"
         raise AmbiguousError(
             f"{doubtful}, which can be read in two ways. Add {option('decimal', other)} if it is "
             f"{doubtful.text.replace(mark, '')}, "
@@ -235,7 +377,7 @@ class KindInference:
         if self._options.dates:
             return self._options.dates == "day-first"
         remedy = "Write the whole column with the day first, or with the month first."
-        shown = self._shown(Form.DAY_FIRST, Form.MONTH_FIRST, remedy)
+        shown = self._shown(self._first, Form.DAY_FIRST, Form.MONTH_FIRST, remedy)
         if shown is None and Form.EITHER_ORDER in self._first:
             raise AmbiguousError(
                 f"{self._first[Form.EITHER_ORDER]}, and no row shows whether the day or the month is first. "

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,7 @@ _CODE = re.compile(r"-?9{2,}(\.9+)?|-(1|9|[1-9]00+|8{2,}|7{2,})")
 
 
 class DeclaredCodes:
-    """The option `missing`, sorted by the columns of one table."""
+    """The option `missing`, and the codes that a file declares, sorted by the columns of one table."""
 
     def __init__(self, options: ReadOptions, origin: Origin) -> None:
         self._origin = origin
@@ -48,7 +49,10 @@ class DeclaredCodes:
 
     def typed(self, name: str, kind: Kind) -> tuple[Outcome, ...]:
         """A column's codes: numbers in a column of numbers, where they are such, and otherwise text."""
-        return tuple(dict.fromkeys(_typed(text, kind) for text in sorted(self.texts(name))))
+        declared = self._origin.missing_codes.get(name, ())
+        labels: Mapping[Any, str] = self._origin.value_labels.get(name, {}) if kind is Kind.TEXT else {}
+        texts = [*self.texts(name), *(labels.get(code) or _text(code) for code in declared)]
+        return tuple(dict.fromkeys(_typed(text, kind) for text in sorted(filter(None, texts))))
 
 
 def _text(code: object) -> str:

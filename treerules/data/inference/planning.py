@@ -5,7 +5,8 @@ column statistics, which give the categories.
 """
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -21,6 +22,12 @@ from treerules.data.inference.identifiers import (
     refuse_if_predictive,
 )
 from treerules.data.inference.kinds import KindInference
+from treerules.data.inference.lookalikes import (
+    point_out_long_number,
+    point_out_lookalikes,
+    refuse_long_number,
+    refuse_lookalike_classes,
+)
 from treerules.data.inference.missing import (
     DeclaredCodes,
     point_out_numbers,
@@ -28,7 +35,7 @@ from treerules.data.inference.missing import (
     refuse_code_in_target,
 )
 from treerules.data.inference.statistics import ColumnStatistics
-from treerules.data.inference.target import KeptRows, TargetStatistics
+from treerules.data.inference.target import KeptRows, TargetStatistics, note_task
 from treerules.data.options import ReadOptions, Roles, listed
 from treerules.data.origin import Origin
 from treerules.errors import TreerulesError
@@ -41,12 +48,14 @@ def checked_roles(given_roles: Roles, origin: Origin) -> Roles:
     """The roles, with each column named as the table names it."""
     given = {
         role: origin.own_names(getattr(given_roles, role))
-        for role in ("target", "weight", "group", "ignore", "categorical", "keep")
+        for role in ("target", "weight", "group", "ignore", "categorical", "numeric", "ordered", "keep")
     }
     for role in ("target", "weight", "group"):
         if len(given[role]) > 1 or (role == "target" and not given[role]):
             raise TreerulesError(f"{option(role)} names one column.")
     allowed = [["categorical", "keep"], ["target", "keep"], ["group", "ignore"], ["group", "keep"]]
+    allowed += [["categorical", "ordered"], ["ordered", "keep"], ["numeric", "keep"]]
+    allowed += [*[["target", "numeric"]] * (given_roles.task != "classification")]
     allowed += [*[["target", "categorical"]] * (given_roles.task != "regression")]
     for name in sorted({name for names in given.values() for name in names}):
         roles = [role for role, names in given.items() if name in names]
@@ -54,7 +63,10 @@ def checked_roles(given_roles: Roles, origin: Origin) -> Roles:
             flags = " and ".join(map(option, roles))
             raise TreerulesError(f'Column "{name}" is given for {flags}. Take it out of one.')
     weight, group = (next(iter(given.pop(role)), None) for role in ("weight", "group"))
-    return Roles(given.pop("target")[0], weight=weight, group=group, task=given_roles.task, **given)
+    ordered = dict(zip(given.pop("ordered"), (given_roles.ordered or {}).values(), strict=True))
+    return Roles(
+        given.pop("target")[0], weight=weight, group=group, task=given_roles.task, ordered=ordered, **given
+    )
 
 
 @dataclass(frozen=True)
@@ -111,25 +123,25 @@ class Planner:
     def plan(self, roles: Roles) -> tuple[Plan, KeptRows]:
         roles = checked_roles(roles, self._origin)
         beside = [roles.target, *listed(roles.weight)]
-        wanted = [*listed(roles.keep), *listed(roles.categorical)]
+        wanted = roles.wanted
         unused = {*beside, *listed(roles.ignore), *({roles.group} - {*wanted})}
         names = [name for name in self._origin.names if name not in unused]
         self.inference([*beside, *names])
         target = self._target(roles)
         plan = Plan(target.converter, self._converter(roles.weight, Kind.NUMBER) if roles.weight else None)
-        self.open_statistics(
-            [name for name in names if self._has_values(name)], listed(roles.categorical), wanted
-        )
+        self.open_statistics([name for name in names if self._has_values(name)], roles)
         answers = KeptRows()
         for batch in self._unfinished_batches(beside):
             y, kept, weights = plan.pick(batch, answers)
             target.add(batch.cells(roles.target), y, kept, weights)
             self.tally(batch, kept, weights)
         answers.report(roles.target, self._origin.label)
+        if target.classes and not target.is_decided:
+            refuse_lookalike_classes(roles.target, target.classes.sample)
         plan = Plan(target.settle(answers, self._options), plan.weight, group=roles.group)
         if plan.target.column.kind is Kind.NUMBER and roles.target not in wanted:
             refuse_code_in_target(roles.target, np.concatenate(target.outline))
-        plan = replace(plan, features=self.settle(wanted, "keep"))
+        plan = replace(plan, features=self.settle(roles, "keep"))
         if not plan.features:
             raise TreerulesError(
                 f"There is no column to learn from in {self._origin.label}, "
@@ -170,38 +182,56 @@ class Planner:
         return not empty
 
     def _converter(self, name: str, kind: Kind) -> Converter:
-        return self._kinds[name].converter(Column(name, kind, missing_codes=self._codes.typed(name, kind)))
+        inference = self._kinds[name]
+        return inference.converter(
+            inference.described(Column(name, kind, missing_codes=self._codes.typed(name, kind)))
+        )
 
     def _target(self, roles: Roles) -> TargetStatistics:
-        name, inference = roles.target, self._kinds[roles.target]
-        task = roles.task or (
-            "classification" if inference.categorical or name in listed(roles.categorical) else None
-        )
-        kind = Kind.NUMBER
+        name, inference, task = roles.target, self._kinds[roles.target], roles.task
+        if name in listed(roles.numeric):
+            task = "regression"
+        elif not task and (inference.categorical or name in listed(roles.categorical)):
+            task = "classification"
+        if inference.long_number and not task:
+            refuse_long_number(inference.long_number)
+        kind, as_classes = Kind.NUMBER, option("task", "classification")
         if task != "regression":
-            kind = inference.kind(as_categories=task is not None, remedy=option("task", "classification"))
+            kind = inference.kind(as_categories=task is not None, remedy=as_classes)
         if kind.is_time:
-            raise TreerulesError(f'The target "{name}" holds dates. Predict a number of days, or a label.')
-        return TargetStatistics(self._converter(name, kind), task)
+            remedy = "" if inference.stored and kind.has_date else f" If they are classes, add {as_classes}."
+            raise TreerulesError(
+                f'The target "{name}" holds {"dates" if kind.has_date else "times"}. '
+                f"Predict a number of days or minutes, or a label.{remedy}"
+            )
+        converter = self._converter(name, kind)
+        if converter.column.unit is not None and not task:
+            if inference.has_few_values:
+                return TargetStatistics(self._converter(name, Kind.TEXT), task)
+            note_task(task := "regression", f'"{name}" holds amounts')
+        return TargetStatistics(converter, task)
 
-    def open_statistics(
-        self,
-        names: Sequence[str],
-        categorical: Collection[str],
-        wanted: Collection[str],
-        *,
-        counters: bool = True,
-    ) -> None:
-        """`wanted` columns stay, however many categories they have. `counters` looks for row numbers."""
+    def open_statistics(self, names: Sequence[str], roles: Roles, *, counters: bool = True) -> None:
+        """Wanted columns stay, however many categories they have. `counters` looks for row numbers."""
         for name in names:
-            inference, asked = self._kinds[name], name in categorical
-            kind = inference.kind(as_categories=asked, remedy=option("categorical", [name]))
-            if asked and kind.is_time:
-                raise TreerulesError(f'Column "{name}" holds dates. For categories, turn them into text.')
-            if kind is Kind.NUMBER and (asked or (inference.categorical and not inference.fractional)):
-                kind = Kind.INTEGER
-            limit = math.inf if name in wanted or len(names) == 1 else MAX_CATEGORIES
-            self._statistics[name] = ColumnStatistics(self._converter(name, kind), limit, counters=counters)
+            inference, given = self._kinds[name], (roles.ordered or {}).get(name, ())
+            kind = self._kind(name, roles)
+            levels = given or (inference.levels if kind in (Kind.TEXT, Kind.INTEGER) else ())
+            if levels and not (kind is Kind.INTEGER and all(re.fullmatch(r"-?\d+", str(n)) for n in levels)):
+                kind = Kind.TEXT
+            limit = math.inf if name in roles.wanted or len(names) == 1 else MAX_CATEGORIES
+            converter = self._converter(name, kind)
+            self._statistics[name] = ColumnStatistics(converter, limit, counters=counters, levels=levels)
+
+    def _kind(self, name: str, roles: Roles) -> Kind:
+        if name in listed(roles.numeric):
+            return Kind.NUMBER
+        inference, asked = self._kinds[name], name in (*listed(roles.categorical), *(roles.ordered or ()))
+        kind = inference.kind(as_categories=asked, remedy=option("categorical", [name]))
+        if asked and kind.is_time:
+            raise TreerulesError(f'Column "{name}" holds dates. For categories, turn them into text.')
+        is_coded = asked or (inference.categorical and not inference.fractional)
+        return Kind.INTEGER if kind is Kind.NUMBER and is_coded else kind
 
     def _unfinished_batches(self, also: Sequence[str]) -> Iterator[Batch]:
         """Every batch. After the first, they hold only the columns whose statistics are still open."""
@@ -214,15 +244,17 @@ class Planner:
             if not column_stats.is_done:
                 column_stats.add(batch.cells(name), kept, weights)
 
-    def settle(self, wanted: Collection[str], flag: str) -> list[Converter]:
+    def settle(self, roles: Roles, flag: str) -> list[Converter]:
         """The converter of each column but the identifiers, which the option `flag` would keep."""
-        statistics = self._statistics
-        found = {
-            name: column_stats.identifier for name, column_stats in statistics.items() if name not in wanted
-        }
-        identifiers = left_out(
-            {name: reason for name, reason in found.items() if reason}, len(statistics), flag
-        )
+        statistics, kinds = self._statistics, self._kinds
+        doubtful = [name for name in statistics if name not in roles.wanted and not kinds[name].levels]
+        found = {name: reason for name in doubtful if (reason := statistics[name].identifier)}
+        identifiers = left_out(found, len(statistics), flag)
+        settled = {*listed(roles.categorical), *listed(roles.numeric), *(roles.ordered or ())}
+        for name in (name for name in statistics if name not in settled and not kinds[name].categorical):
+            point_out_lookalikes(name, statistics[name].sample, is_kept=name not in identifiers)
+            if name not in identifiers and (cell := kinds[name].long_number) and not statistics[name].sample:
+                point_out_long_number(cell)
         return [
             replace(column_stats.settled(self._options.spellings), merge=False)
             for name, column_stats in statistics.items()

@@ -1,10 +1,12 @@
 """Column statistics: categories, missing rate, cleaning, and whether the column is an identifier."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
+from treerules.data import arrow
 from treerules.data.cells import Cells, Text
 from treerules.data.convert import Converter, composed
 from treerules.data.inference.identifiers import (
@@ -15,12 +17,13 @@ from treerules.data.inference.identifiers import (
     text_identifier,
 )
 from treerules.data.inference.missing import outline
-from treerules.data.origin import Cell, quoted
+from treerules.data.origin import Cell, quoted, some
 from treerules.errors import TreerulesError
 from treerules.feedback import note, option
-from treerules.model.schema import Cleaning, Flags, Floats, Kind, Outcome
+from treerules.model.schema import Cleaning, Column, Flags, Floats, Kind, Label, Outcome, value_text
 from treerules.model.values import spelling_key
 
+_SAMPLED = 500
 _LOOKS_MISSING = ("?", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "\\N")
 
 
@@ -30,11 +33,15 @@ class ColumnStatistics:
     Attributes:
         lowest: While the column may be a numeric identifier, its lowest values in order.
         outline: For a number column, the `outline` of each batch that was read.
+        sample: Some of its different texts.
         overflowed: There were more than `limit` categories, and counting has stopped.
     """
 
-    def __init__(self, converter: Converter, limit: float, *, counters: bool = False) -> None:
-        self.converter, self._limit = converter, limit
+    def __init__(
+        self, converter: Converter, limit: float, *, counters: bool = False, levels: Sequence[Label] = ()
+    ) -> None:
+        self.converter, self._limit, self._levels = converter, limit, levels
+        self.sample: list[str] = []
         self._is_number = converter.column.kind is Kind.NUMBER
         self.lowest: Floats | None = np.zeros(0) if counters and self._is_number else None
         self.outline: list[Floats] = []
@@ -79,6 +86,8 @@ class ColumnStatistics:
         return np.sort(np.partition(values, N_LOWEST)[:N_LOWEST] if len(values) > N_LOWEST else values)
 
     def _add_categories(self, cells: Cells, kept: Flags | None, weights: Floats | None) -> None:
+        if isinstance(cells, Text) and not self.sample and self.converter.column.kind is Kind.TEXT:
+            self.sample = arrow.selected(cells.trimmed, cells.counts > 0)[:_SAMPLED].to_pylist()
         if isinstance(cells, Text) and kept is None and np.count_nonzero(cells.counts) > self._limit + 1:
             self.overflowed = True
             return
@@ -141,7 +150,16 @@ class ColumnStatistics:
             return self.converter if rate is None else self.converter.changed(missing_rate=rate)
         categories = (False, True) if column.kind is Kind.BOOLEAN else tuple(sorted(self.weights))
         cleaning = self._cleaning if is_input and column.kind is Kind.TEXT else Cleaning.NONE
-        return self.converter.changed(categories=categories, missing_rate=rate, cleaning=cleaning)
+        converter = self.converter.changed(categories=categories, missing_rate=rate, cleaning=cleaning)
+        if not self._levels:
+            return converter
+        levels = _checked_levels(converter.column, self._levels)
+        for label in (label for label in self.weights if label not in levels):
+            raise TreerulesError(
+                f"{self.cell(label)}, which is not among its levels: {some([*map(value_text, levels)], 12)}. "
+                f"Correct it, or give them all with {option('ordered')}."
+            )
+        return converter.changed(categories=tuple(levels), is_ordinal=True)
 
     def _trim(self, spellings: str | None) -> None:
         """Trim typed text that has padding, as CHAR columns do, unless only that tells two values apart."""
@@ -162,7 +180,12 @@ class ColumnStatistics:
         for label in map(str, self.weights):
             groups[key(label)].append(label)
         alike = (group for group in groups.values() if len(group) > 1)
-        return [sorted(group, key=lambda label: (-self.weights[label], len(label), label)) for group in alike]
+        return [
+            sorted(
+                group, key=lambda label: (label not in self._levels, -self.weights[label], len(label), label)
+            )
+            for group in alike
+        ]
 
     def _merge(self, groups: list[list[str]]) -> None:
         for usual, *others in groups:
@@ -191,3 +214,14 @@ class ColumnStatistics:
         else:
             # Typed text is as its owner's programs see it, and single letters are often codes.
             note(f"{found} They were read as two categories; {merge} makes them one.")
+
+
+def _checked_levels(column: Column, given: Sequence[Any]) -> dict[Label, None]:
+    """The levels of an ordered column, in order, as the labels that it holds."""
+    texts = [value_text(level.item() if isinstance(level, np.generic) else level) for level in given]
+    levels: list[Label] = [text.strip() if column.cleaning else text for text in texts]
+    if column.kind is Kind.INTEGER:
+        levels = [*map(int, texts)]
+    if len(set(levels)) < len(levels):
+        raise TreerulesError(f'The order of "{column.name}" has a level twice. Give each one place.')
+    return dict.fromkeys(level for level in levels if level not in ("", *column.missing_codes))

@@ -87,6 +87,11 @@ class TargetStatistics:
             limit = _MANY_VALUES if self._is_number and task is None else MAX_CLASSES
             self.classes = ColumnStatistics(converter, limit)
 
+    @property
+    def is_decided(self) -> bool:
+        """Whether the user, or the column's type, said what the task is."""
+        return self._task is not None
+
     def add(self, cells: Cells, y: Floats, kept: Flags | None, weights: Floats | None) -> None:
         if self._is_number:
             require_finite(cells, y if kept is None else np.where(kept, y, 0))
@@ -106,10 +111,10 @@ class TargetStatistics:
             n_values = len(classes.weights) if classes else 0
             hardly_repeated = n_values > max(5, max(answers.n_kept, answers.total_weight) / 2)
             if classes is None or classes.overflowed or hardly_repeated:
-                _note_task("regression", f'"{name}" is a number with many values')
+                note_task("regression", f'"{name}" is a number with many values')
                 return self.converter
             if n_values > 2:
-                _note_task("classification", f'"{name}" has only {n_values} values')
+                note_task("classification", f'"{name}" has only {n_values} values')
         if classes is None:
             return self.converter
         if (cell := classes.fraction()) is not None:
@@ -125,7 +130,7 @@ class TargetStatistics:
         return classes.settled(options.spellings, is_input=False).changed(missing_rate=None)
 
 
-def _note_task(task: str, reason: str) -> None:
+def note_task(task: str, reason: str) -> None:
     other = TASKS[1 - TASKS.index(task)]
     note(f"The task is {task}, because {reason}. Add {option('task', other)} to override.")
 

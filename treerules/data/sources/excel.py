@@ -13,13 +13,13 @@ import numpy as np
 from treerules.data import arrow, forms
 from treerules.data.batch import Batch
 from treerules.data.origin import quoted, some
-from treerules.data.sources.delimited import TextTable
 from treerules.data.sources.layout import MOST_TITLE_ROWS, SAMPLE_ROWS, Layout, find_layout
+from treerules.data.sources.written import TextTable
 from treerules.errors import TreerulesError, suggestion
 from treerules.feedback import note, option
 from treerules.figures_text import plural
 from treerules.model.schema import value_text
-from treerules.xlsx import CellAddress, Package, cell_name, shown_code
+from treerules.xlsx import CellAddress, Package, SheetMarkup, cell_name, shown_code
 
 
 class ExcelTable(TextTable):
@@ -38,6 +38,7 @@ class ExcelTable(TextTable):
             with self.file.binary() as stream:
                 book = calamine.load_workbook(stream)
             sheet = self._sheet(book)
+            self._sheet_name: str = sheet.name
             cells = sheet.to_python(skip_empty_area=False, preserve_errors=True)
         except calamine.CalamineError as error:
             raise TreerulesError(
@@ -55,7 +56,7 @@ class ExcelTable(TextTable):
                 f"Read {plural(len(self._errors), 'error cell')} of {self.file.label} as missing. "
                 f"The first is {cell_name(*first)}: {self._errors[first]}"
             )
-        for (place, position), number_format in self._code_formats(sheet.name).items():
+        for (place, position), number_format in self._markup(sheet.name, for_codes=True).code_formats.items():
             if isinstance(cell := cells[place][position], float | int) and cell >= 0 and cell % 1 == 0:
                 cells[place][position] = shown_code(int(cell), number_format)
         rows = [
@@ -73,13 +74,17 @@ class ExcelTable(TextTable):
                         texts[position] += "0"
         return rows
 
-    def _code_formats(self, name: str) -> dict[CellAddress, str]:
-        """The cells whose format pads a number with zeros, as for a postcode. None in `.xls`."""
+    def _markup(self, name: str, *, for_codes: bool) -> SheetMarkup:
+        """How a sheet's cells are formatted, which an `.xls` file does not tell."""
         with self.file.binary() as stream:
-            if not zipfile.is_zipfile(stream):
-                return {}
-            package = Package(zipfile.ZipFile(stream))
-            return package.markup(name).code_formats if package.has_code_formats else {}
+            package = Package(zipfile.ZipFile(stream)) if zipfile.is_zipfile(stream) else None
+            is_needed = package and package.sheets and (package.has_code_formats or not for_codes)
+            return package.markup(name) if package and is_needed else SheetMarkup()
+
+    @cached_property
+    def _percentages(self) -> set[str]:
+        columns = self._markup(self._sheet_name, for_codes=False).percent_columns
+        return {name for position, name in enumerate(self.layout.origin.names) if position in columns}
 
     def _sheet(self, book: Any) -> Any:
         names, asked = book.sheet_names, self.options.sheet
@@ -122,7 +127,10 @@ class ExcelTable(TextTable):
     @cached_property
     def layout(self) -> Layout:
         sample = self._rows[: SAMPLE_ROWS + (self.options.header_row or 0)]
-        return find_layout(self.file.label, sample, self.options, self.expected)
+        layout = find_layout(self.file.label, sample, self.options, self.expected)
+        return replace(
+            layout, origin=replace(layout.origin, shows_percent=lambda name: name in self._percentages)
+        )
 
     def _blocks(self) -> Iterator[Batch]:
         batch = self._from_records(self._rows[self.layout.n_above :], self.layout.n_above + 1)

@@ -4,6 +4,7 @@ import glob
 import gzip
 import io
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -22,7 +23,20 @@ from treerules.text_encoding import detect_encoding
 
 _SAMPLE_BYTES = 200_000
 _GZIP = b"\x1f\x8b"
-_FORMATS = {b"PAR1": "parquet", b"PK\x03\x04": "workbook", b"\xd0\xcf\x11\xe0": "workbook"}
+# How the files of each format begin.
+_SIGNATURES = {
+    "parquet": rb"PAR1(\x15|\Z)",
+    "workbook": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
+    "sav": rb"\$FL[23]@",
+    "dta": rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01\x00",
+    "sas7bdat": rb"\x00{12}\xc2\xea\x81\x60",
+    "xport": rb"HEADER RECORD\*{7}LIB",
+    "sqlite": rb"SQLite format 3\x00",
+    "duckdb": rb"(?s).{8}DUCK..\x00\x00",
+}
+# The same for text, once the zeros of UTF-16 and any byte-order mark are out of the way.
+_OPENINGS = {"arff": rb"(?i)(\s*+%[^\r\n]*+)*+\s*@relation\s", "json": rb'\s*(\[\s*)?\{\s*"[^\r\n]*?"\s*:'}
+_SUFFIXES = {".parquet": "parquet", ".por": "por"}
 
 
 @dataclass(eq=False)
@@ -43,13 +57,13 @@ class File:
 
     @cached_property
     def format(self) -> str:
-        """Parquet, workbook or text, by the file's first bytes: names often mislead."""
+        """One of the formats above, or text, by the file's first bytes: names often mislead."""
         with self.binary() as stream:
-            start = stream.read(8)
-        if start.startswith(b"PAR1") and start[4:5] not in (b"\x15", b""):
-            return "text"
-        found = _FORMATS.get(start[:4], "text")
-        return "parquet" if start and self.path.suffix.lower() == ".parquet" else found
+            start = stream.read(_SAMPLE_BYTES)
+        plain = start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
+        found = [name for name, pattern in _SIGNATURES.items() if re.match(pattern, start)]
+        found += [name for name, pattern in _OPENINGS.items() if re.match(pattern, plain)]
+        return (_SUFFIXES.get(self.path.suffix.lower()) if start else None) or next(iter(found), "text")
 
     @cached_property
     def _encoding(self) -> str:
@@ -73,8 +87,13 @@ class File:
 
 
 def is_path(data: object) -> bool:
+    """Whether the data is given by name: as paths, a pattern or a URL."""
     paths = data if isinstance(data, list | tuple) and data else [data]
     return all(isinstance(path, os.PathLike) for path in paths) or isinstance(data, str)
+
+
+def is_url(data: object) -> bool:
+    return isinstance(data, str) and re.match(r"\s*[\w+:]{2,}://", data) is not None
 
 
 def find_files(data: Any) -> list[File]:

@@ -31,7 +31,8 @@ def frame_batch(data: Any) -> Batch:
     if isinstance(data, Batch):
         return data
     if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(data):
-        return _sparse(data)
+        require_dense_size(math.prod(data.shape), "The sparse matrix")
+        return _array(data.toarray())
     if isinstance(data, Mapping):
         return _columns(data)
     if isinstance(data, list | tuple):
@@ -75,13 +76,13 @@ def _array(array: Any) -> Batch:
     return Batch(unnamed_origin(array.shape[1]), range(1, len(array) + 1), array.T.__getitem__, matrix)
 
 
-def _sparse(matrix: Any) -> Batch:
-    if (n_cells := math.prod(matrix.shape)) > _MAX_SPARSE_CELLS:
+def require_dense_size(n_cells: int, label: str) -> None:
+    """Refuse sparse data that would be too large with its zeros written out."""
+    if n_cells > _MAX_SPARSE_CELLS:
         raise TreerulesError(
-            f"The sparse matrix has {n_cells:,} cells, and the most is {_MAX_SPARSE_CELLS:,}. "
+            f"{label} has {n_cells:,} cells, and the most is {_MAX_SPARSE_CELLS:,}. "
             "Give fewer rows at a time, or give categories as they are, with no one-hot encoding."
         )
-    return _array(matrix.toarray())
 
 
 def is_column(value: Any) -> bool:

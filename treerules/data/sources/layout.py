@@ -27,7 +27,8 @@ _TOTAL = re.compile(
     r"|suma|razem|итого|всего|[合总總小][计計]|합계",
     re.IGNORECASE,
 )
-_VALUES = (*forms.NUMBERS, *forms.DATES, Form.BOOLEAN)
+_SENTENCE = re.compile(r"[*#†]+ ?[^\W\d]|[^:：]*[^\W\d][^:：]*(: |:$|：)|(\S+\s+){3}\S")
+_VALUES = (*forms.NUMBERS, *forms.DATES, Form.TIME, Form.BOOLEAN, Form.AMOUNT)
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,27 @@ class Layout:
     Attributes:
         n_above: How many rows stand above the data: titles and the header.
         width: How many cells a row of data has, counting empty ones after a trailing separator.
+        typed: The positions of the columns whose first rows hold numbers or dates.
+        worded: Those of the columns that hold sentences themselves.
     """
 
     origin: Origin
     n_above: int
     width: int
+    typed: Collection[int]
+    worded: Collection[int]
+
+    def is_note(self, record: Record) -> bool:
+        """Whether a row is a remark, such as "Source: the bank", and cannot be a row with few values."""
+        filled, width = [place for place, cell in enumerate(record) if cell.strip()], len(self.origin.names)
+        if not filled or width == 1:
+            return False
+        place, text = filled[0], record[filled[0]].strip()
+        is_short, is_sparse = len(record) < width, len(filled) <= max(1, (width - 1) // 2)
+        if _SENTENCE.match(text) and place not in self.worded and forms.form_of(text) is Form.WORD:
+            return is_short or is_sparse
+        is_phrase = len(filled) == 1 and " " in text and forms.form_of(text) is Form.WORD
+        return is_phrase and place in self.typed
 
 
 def is_blank(record: Record) -> bool:
@@ -73,6 +90,14 @@ def find_layout(
     widths = Counter(map(len, body or [rows[header]]))
     width = widths.most_common(1)[0][0]
     given = list(options.names or rows.get(header) or [""] * width)
+    if not options.names and header:
+        given = _told_apart(given, rows.get(header - 1, []))
+        if _has_row_names(given, body, width, shapes):
+            given.insert(0, "")
+            note(
+                f"The header of {label} is one cell short, so the first column was read as row names, "
+                "as R writes them."
+            )
     while len(given) > 1 and not given[-1] and not any(any(row[len(given) - 1 :]) for row in body):
         given.pop()
     if (
@@ -93,7 +118,47 @@ def find_layout(
         semicolons=separator == ";",
         made_up=set(names) - set(given),
     )
-    return Layout(origin, header, max(width, len(names)))
+    full = [row for row in body if sum(map(bool, row)) > max(1, (len(names) - 1) // 2)] or body
+    columns = _columns([row for row in full if len(row) >= len(names)], shapes)
+    worded = [place for place, cells in columns.items() if any(map(_SENTENCE.match, cells))]
+    return Layout(origin, header, max(width, len(names)), _typed(columns, shapes), worded)
+
+
+def _told_apart(names: Record, above: Record) -> list[str]:
+    """A name that is repeated gains the heading above it, which may be that of a merged cell to its left."""
+    counts, heading, distinct = Counter(names), "", []
+    is_title = sum(map(bool, above)) == 1 and above[0]
+    for name, own in zip(names, [*([] if is_title else above), *[""] * len(names)], strict=False):
+        heading = own or heading
+        distinct.append(f"{heading} {name}".strip() if name and counts[name] > 1 else name)
+    return distinct
+
+
+def _has_row_names(header: Record, body: Sequence[Record], width: int, shapes: dict[str, int]) -> bool:
+    rows = [row for row in body if len(row) == width]
+    is_short = len(header) + 1 == width and all(header) and any(row[-1] for row in rows)
+    firsts = {row[0] for row in rows}
+    is_every_row = not any(len(row) == len(header) > 1 and not _SENTENCE.match(row[0]) for row in body)
+    are_names = all(shapes.get(cell) in (Form.WHOLE, Form.CODE, Form.WORD, Form.DATE) for cell in firsts)
+    return is_short and is_every_row and are_names and len(firsts) == len(rows) > 1
+
+
+def _columns(rows: Sequence[Record], shapes: dict[str, int]) -> dict[int, list[str]]:
+    """By position, the cells that are not missing."""
+    columns: dict[int, list[str]] = {}
+    for row in rows:
+        for position, cell in enumerate(row):
+            if cell and shapes[cell] not in forms.ABSENT:
+                columns.setdefault(position, []).append(cell)
+    return columns
+
+
+def _typed(columns: dict[int, list[str]], shapes: dict[str, int]) -> list[int]:
+    return [
+        place
+        for place, cells in columns.items()
+        if sum(shapes[cell] in _VALUES for cell in cells) > len(cells) / 2
+    ]
 
 
 def _decimal_marks(rows: Sequence[Record], shapes: dict[str, int]) -> set[str]:
@@ -111,20 +176,12 @@ def _header_row(
     """The first row that is as full as a header should be, and does not look like the rows below it."""
     numbers = list(rows)
     body = [rows[number] for number in numbers[max(1, min(len(numbers) // 2, MOST_TITLE_ROWS)) :]]
-    columns: dict[int, list[str]] = {}
-    for row in body:
-        for position, cell in enumerate(row):
-            if cell and shapes[cell] not in forms.ABSENT:
-                columns.setdefault(position, []).append(cell)
-    typed = [
-        place
-        for place, cells in columns.items()
-        if sum(shapes[cell] in _VALUES for cell in cells) > len(cells) / 2
-    ]
-    wanted = {str(name).casefold() for name in expected}
+    columns = _columns(body, shapes)
+    typed, wanted = _typed(columns, shapes), {str(name).casefold() for name in expected}
 
-    def is_named(row: Record) -> bool:
-        return any(cell.casefold() in wanted for cell in row)
+    def is_named(number: int) -> bool:
+        names = [*rows[number], *_told_apart(rows[number], rows.get(number - 1, []))]
+        return any(name.casefold() in wanted for name in names)
 
     def data_cell(row: Record) -> int | None:
         """The position of a cell that shows the row to be data."""
@@ -148,11 +205,11 @@ def _header_row(
     wide = [number for number in top if fullness(rows[number]) > len(columns) / 2] or top[:1]
     candidates: list[int] = []
     for number in wide:
-        if is_named(rows[number]) or data_cell(rows[number]) is None:
+        if is_named(number) or data_cell(rows[number]) is None:
             candidates.append(number)
         elif candidates and fullness(rows[number]) == len(columns):
             break
-    named = [number for number in candidates if is_named(rows[number])]
+    named = [number for number in candidates if is_named(number)]
     first_data = next((number for number in wide if number not in candidates), None)
     if not named and first_data and not (candidates and _stands_above(candidates[0], first_data, numbers)):
         position = data_cell(rows[first_data]) or 0

@@ -11,9 +11,6 @@ from treerules.data.origin import Origin
 from treerules.data.sources.files import File
 from treerules.errors import TreerulesError
 
-# A streamed batch has about this many cells, counted over all of the file's columns.
-BATCH_CELLS = 8_000_000
-
 
 class ParquetTable:
     """One file. Unless it is `streamed`, it is read as one batch."""
@@ -37,11 +34,7 @@ class ParquetTable:
 
     def batches(self, names: Sequence[str] | None) -> Iterator[Batch]:
         """Every batch but the last has the same number of rows, whichever columns are read."""
-        own = self.origin.names
-        if names is not None:
-            positions = {self.origin.find(name, names) for name in names}
-            own = [name for position, name in enumerate(own) if position in positions] or own[:1]
-        first = 1
+        own, first = [self.origin.names[position] for position in self.origin.positions(names)], 1
         with self._opened() as parquet:
             for table in self._tables(parquet, own) if self.n_rows else [self._schema.empty_table()]:
                 table.validate(full=True)
@@ -56,7 +49,7 @@ class ParquetTable:
         if not self._streamed:
             yield parquet.read(names)
             return
-        size = max(BATCH_CELLS // max(len(self.origin.names), 8), 1)
+        size = self.origin.batch_rows
         waiting: list[pa.RecordBatch] = []
         for part in parquet.iter_batches(size, columns=names):
             waiting.append(part)

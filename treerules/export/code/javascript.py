@@ -52,6 +52,9 @@ class JavaScriptPrinter(Printer):
                 entries = (f"[{', '.join(map(self.literal, pair))}]" for pair in spellings(column).items())
                 known = self.listing(", new Map([", entries, "])")
             self.constants[f"READ_{variable}"], reader = f"cleaned({reader}{known})", f"READ_{variable}"
+        elif column.unit is not None:
+            reader = f"READ_{variable}"
+            self.constants[reader] = self.listing("amounts(", self.amount_arguments(column), ")")
         codes = [f"[{', '.join(codes)}]"] if (codes := self.missing_codes(column)) else []
         return self.listing(
             f"const {variable} = read(", ["row", self.literal(column.name), reader, *codes], ");", 1

@@ -87,7 +87,10 @@ class Printer(ABC):
         """A whole file, with its checksum. The template also gets the model, the printer and `values`."""
         shared = {"model": self.model, "printer": self, "values": values, "seal": blank_seal(self.model)}
         readers = {reader_name(column) for column in self.columns}
-        return CODE.applied_to_text(render(template, **shared, readers=readers, **parts))
+        readers |= {"amounts" for column in self.columns if column.unit is not None}
+        readers |= {"intervals" for column in self.columns if values.intervals(column)}
+        numbered = any(re.fullmatch("x[0-9]+", column.name) for column in self.columns)
+        return CODE.applied_to_text(render(template, **shared, readers=readers, numbered=numbered, **parts))
 
     def decisions(self, results: Sequence[str]) -> str:
         """The body of a function that returns, for the rule at each position, that item of `results`."""
@@ -129,9 +132,15 @@ class Printer(ABC):
         column = self.model.schema[interval.column]
         if not column.kind.is_time:
             return self.literal(float(bound))
-        name = "_" + re.sub(r"\W", "_", value_text(column.decode(bound)))
+        name = "_" + re.sub(r"\W", "_", re.sub("^-", "minus_", value_text(column.decode(bound))))
         self.constants[name] = self.literal(float(bound))
         return name
+
+    def amount_arguments(self, column: Column) -> list[str]:
+        """The source of a column's unit in lower case, its decimal mark, and the pattern of its digits."""
+        return self.literals(
+            [(column.unit or "").lower(), column.decimal, values.amount_digits(column.decimal)]
+        )
 
     def missing_codes(self, column: Column) -> list[str]:
         """The source of each value that counts as missing, as it is written and as it is read."""

@@ -2,14 +2,14 @@
 
 import keyword
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
 from treerules.export.code.printer import Bracketed, Printer, Term, reader_name
 from treerules.model.core import RuleModel
 from treerules.model.schema import Cleaning, Column, Kind, Outcome, value_text
-from treerules.model.values import spellings
+from treerules.model.values import intervals, spellings
 
 _TYPES = {Kind.NUMBER: "float", Kind.TEXT: "str", Kind.INTEGER: "int", Kind.BOOLEAN: "bool"}
 
@@ -52,21 +52,30 @@ class PythonPrinter(Printer):
 
     def read_arguments(self, column: Column) -> list[str]:
         """What follows the row in a call of `_read`."""
-        reader = f"_read_{self.variables[column.name]}" if column.cleaning else f"_{reader_name(column)}"
+        reader = (
+            f"_read_{self.variables[column.name]}" if self._own_reader(column) else f"_{reader_name(column)}"
+        )
         codes = self.missing_codes(column)
         return [self.literal(column.name), reader, *[f"missing=[{', '.join(codes)}]"] * bool(codes)]
 
-    def cleaners(self) -> list[str]:
-        """The definition of a reader for each column whose text is cleaned."""
-        definitions = []
-        for column in (column for column in self.columns if column.cleaning):
-            start = f"_read_{self.variables[column.name]} = _cleaned(_{reader_name(column)}"
-            if column.cleaning is Cleaning.ANY_SPELLING:
-                entries = (": ".join(map(self.literal, pair)) for pair in spellings(column).items())
-                definitions.append(self.listing(f"{start}, {{", entries, "})"))
-            else:
-                definitions.append(f"{start})")
-        return definitions
+    def own_readers(self) -> str:
+        """The definition of a reader for each column that the plain one of its kind does not suit."""
+        return "\n".join(filter(None, map(self._own_reader, self.columns)))
+
+    def _own_reader(self, column: Column) -> str:
+        start = f"_read_{self.variables[column.name]} = "
+        if column.unit is not None:
+            return self.listing(f"{start}_amounts(", self.amount_arguments(column), ")")
+        if column.cleaning:
+            start += f"_cleaned(_{reader_name(column)}"
+            is_respelt = column.cleaning is Cleaning.ANY_SPELLING
+            return self._mapping(f"{start}, ", spellings(column)) if is_respelt else f"{start})"
+        return self._mapping(f"{start}_intervals(", known) if (known := intervals(column)) else ""
+
+    def _mapping(self, start: str, entries: Mapping[str, str]) -> str:
+        return self.listing(
+            f"{start}{{", (": ".join(map(self.literal, pair)) for pair in entries.items()), "})"
+        )
 
 
 def to_python(model: RuleModel) -> str:

@@ -239,7 +239,7 @@ def _schema_json(model: RuleModel) -> str:
     def entry(column: Column) -> dict[str, object]:
         return {
             field: getattr(column, field)
-            for field in ("name", "kind", "categories", "missing_codes", "cleaning")
+            for field in ("name", "kind", "categories", "missing_codes", "cleaning", "unit")
         }
 
     schema = {"columns": list(map(entry, model.schema.columns)), "target": entry(model.schema.target)}

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from treerules.export.phrases import Phrases
+from treerules.export.phrases import Phrases, scale_text
 from treerules.export.report.palette import Palette
 from treerules.export.report.words import checked_name, counted_name
 from treerules.figures_text import amount, count, percent, plural
@@ -237,10 +237,11 @@ class Findings:
 
     @property
     def readings(self) -> list[str]:
-        """What the conditions leave unsaid: the stand-ins in force, and the codes that mean missing."""
-        readings = []
+        """What the conditions leave unsaid: units, orders, stand-ins, and the codes that mean missing."""
+        target = self.model.schema.target
+        readings = [f"{name_text(target.name)}: {scale_text(target)}"] * bool(target.unit)
         for column in self.model.inputs:
-            parts = []
+            parts = [*filter(None, [scale_text(column)])]
             if column.missing_codes:
                 parts.append(f"{' or '.join(map(literal_text, column.missing_codes))} counts as missing")
             missing_as, other_as = self.stand_ins(column)

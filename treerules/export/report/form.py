@@ -48,6 +48,7 @@ def _field(column: Column, findings: Findings) -> dict[str, object]:
     return {
         "name": column.name,
         "kind": column.kind.value,
+        "unit": column.unit,
         # A list box drops the spaces that may be all that tells two categories apart.
         "choices": [
             text if text == " ".join(text.split()) else f'"{text}"'.replace(" ", "␣") for text in texts

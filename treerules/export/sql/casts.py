@@ -26,6 +26,9 @@ _DAY, _CLOCK = DAY.replace("[-/]", "-"), CLOCK.replace("?:", "")
 _LOCAL = f"'^{_DAY}([ T]{_CLOCK})?$'"
 _ZONED = f"'^{_DAY}[ T]{_CLOCK} ?({ZONE.upper().replace('?:', '')})$'"
 _NUMERAL = f"'^({NUMBER}|[-+]?nan)$'"
+# Times are compared as seconds. Engines differ on what to do with a seventh decimal.
+_SPAN = "[-+]?[0-9]{1,8}:[0-5][0-9](:[0-5][0-9]([.][0-9]{1,6})?)?"
+_TIME, _INTERVAL = f"'^{_SPAN}$'", f"'^({_SPAN}|[-+]?[0-9]{{1,6}} days?( {_SPAN})?)$'"
 _UNREAD = "$text IS NOT NULL AND $value IS NULL"
 
 
@@ -43,7 +46,23 @@ def _casts(cast: str, date: str, naive: str, zoned: str) -> Casts:
     return {kind: Cast(cast.format(name)) for kind, name in types.items()}
 
 
+def _seconds(colon: str, number: str, unreadable: str, part: str = "SUBSTR") -> Cast:
+    """Hours:minutes:seconds, on an engine whose own type for them is too short or absent.
+
+    Args:
+        colon: Where the first colon stands in `$text`.
+        number: Formats the expression that reads some text as a float.
+    """
+    hours, minutes, seconds = (
+        number.format(f"NULLIF({part}($text, {start}, {length}), '')")
+        for start, length in ((1, f"{colon} - 1"), (f"{colon} + 1", 2), (f"{colon} + 4", 9))
+    )
+    micros = f"ABS({hours}) * 36e8\n+ {minutes} * 6e7\n+ ROUND(COALESCE({seconds}, 0) * 1e6, 0)"
+    return Cast(f"(({micros})\n/ CASE WHEN $text LIKE '-%' THEN -1e6 ELSE 1e6 END)", unreadable)
+
+
 DUCKDB: Casts = {
+    Kind.TIME: Cast("(epoch_us($text::INTERVAL) / 1e6)", f"NOT regexp_matches($text, {_INTERVAL})"),
     # A wide DECIMAL rounds correctly only by way of its text, and a FLOAT only without it.
     Kind.NUMBER: Cast(
         "CASE\n  WHEN isnan(TRY_CAST($x AS DOUBLE)) THEN NULL\n"
@@ -84,7 +103,17 @@ _SQLITE_NO_TIME = (
 )
 _SQLITE_NOT_LOCAL = f"$text GLOB '*:*[Zz+-]*' OR {_SQLITE_NO_TIME}".replace("$value", "datetime($text)")
 
+_SQLITE_NO_SPAN = (
+    "$text GLOB '?*[^0-9:.]*' OR $text GLOB '*.*[:.]*' OR NOT ('0' || ltrim($text, '+-') GLOB '0[0-9]*' AND ("
+    + " OR ".join(
+        f"ltrim($text, '+-0123456789') GLOB ':[0-5][0-9]{seconds}'"
+        for seconds in ("", ":[0-5][0-9]", ":[0-5][0-9].[0-9]*")
+    )
+    + "))"
+)
+
 SQLITE: Casts = {
+    Kind.TIME: _seconds("instr($text, ':')", "CAST({} AS REAL)", _SQLITE_NO_SPAN),
     # CAST makes a number of any text. Only text that is a number equals its own cast.
     Kind.NUMBER: Cast(
         "CASE WHEN $x = CAST($x AS NUMERIC) THEN CAST($x AS REAL) END",
@@ -104,6 +133,7 @@ _POSTGRES_NOT_LOCAL = (
 )
 
 POSTGRES: Casts = {
+    Kind.TIME: Cast("EXTRACT(EPOCH FROM $text::interval)::float8", f"$text !~ {_INTERVAL}"),
     Kind.NUMBER: Cast(
         "NULLIF(CASE WHEN pg_typeof($x) IN ('float8', 'float4', 'int8', 'int4')\n"
         "  THEN $x::float8\n  ELSE $text::float8 END, 'NaN')",
@@ -123,6 +153,7 @@ _MYSQL_NOT_LOCAL = f"$text NOT REGEXP {_LOCAL} OR {_UNREAD}"
 _MYSQL_MOMENT = "CAST($text AS DATETIME(6))"
 
 MYSQL: Casts = {
+    Kind.TIME: _seconds("INSTR($text, ':')", "CAST({} AS DOUBLE)", f"$text NOT REGEXP {_TIME}"),
     # A cast only warns about text that is not a number. The character set of a number is binary.
     Kind.NUMBER: Cast(
         "IF($text IS NULL, NULL, CAST($x AS DOUBLE))",
@@ -143,7 +174,15 @@ MYSQL: Casts = {
 
 _SPARK_NOT_LOCAL = f"typeof($x) = 'timestamp' AND $x IS NOT NULL OR $text NOT RLIKE {_LOCAL} OR {_UNREAD}"
 
+_SPARK_SPAN = _seconds("INSTR($text, ':')", "TRY_CAST({} AS DOUBLE)", f"$text NOT RLIKE {_TIME}")
+
 SPARK: Casts = {
+    Kind.TIME: Cast(
+        "IF(typeof($x) LIKE 'interval%',\n"
+        "CAST(CAST(CAST($text AS INTERVAL DAY TO SECOND) AS DECIMAL(20, 6)) * 1000000 AS BIGINT) / 1e6,\n"
+        f"{_SPARK_SPAN.value})",
+        f"typeof($x) NOT LIKE 'interval%' AND {_SPARK_SPAN.unreadable}",
+    ),
     Kind.NUMBER: Cast(
         "NANVL(TRY_CAST($x AS DOUBLE), NULL)",
         "TRY_CAST($x AS DOUBLE) IS NULL AND $text IS NOT NULL "
@@ -170,6 +209,7 @@ _CLICKHOUSE_NOT_LOCAL = (
 )
 
 CLICKHOUSE: Casts = {
+    Kind.TIME: _seconds("toInt64(position($text, ':'))", "toFloat64OrNull({})", f"NOT match($text, {_TIME})"),
     Kind.NUMBER: Cast(
         f"if(isNaN({_CLICKHOUSE_NUMBER}), NULL, {_CLICKHOUSE_NUMBER})",
         f"{_CLICKHOUSE_NUMBER} IS NULL AND $text IS NOT NULL "
@@ -187,6 +227,13 @@ CLICKHOUSE: Casts = {
 }
 
 SQLSERVER: Casts = {
+    Kind.TIME: _seconds(
+        "CHARINDEX(':', $text)",
+        "CAST({} AS FLOAT)",
+        "$text LIKE '_%[^0-9:.]%' OR $text LIKE '%.%:%' OR NOT ($text LIKE '%[0-9]:[0-5][0-9]' "
+        "OR $text LIKE '%[0-9]:[0-5][0-9]:[0-5][0-9].%')",
+        "SUBSTRING",
+    ),
     # Blank text would be cast to 0 or to 1900-01-01, and under every collation 'a ' equals 'a'.
     Kind.NUMBER: Cast("CASE WHEN $text IS NOT NULL THEN CAST($x AS FLOAT) END"),
     Kind.TEXT: Cast("NULLIF(CAST(CAST($x AS NVARCHAR(MAX)) AS VARBINARY(MAX)), CAST(N'' AS VARBINARY))"),
@@ -195,6 +242,7 @@ SQLSERVER: Casts = {
 }
 
 ORACLE: Casts = {
+    Kind.TIME: _seconds("INSTR($text, ':')", "TO_BINARY_DOUBLE({})", f"NOT REGEXP_LIKE($text, {_TIME})"),
     Kind.NUMBER: Cast("CASE WHEN $text IS NOT NULL THEN NANVL(CAST($x AS BINARY_DOUBLE), NULL) END"),
     Kind.TEXT: Cast("TO_CHAR($x)"),
     Kind.BOOLEAN: _boolean("1", "0"),
@@ -207,6 +255,7 @@ ORACLE: Casts = {
 }
 
 SNOWFLAKE: Casts = {
+    Kind.TIME: _seconds("CHARINDEX(':', $text)", "{}::FLOAT", f"NOT REGEXP_LIKE($text, {_TIME})"),
     Kind.NUMBER: Cast("IFF($text IS NULL, NULL, NULLIF($x::FLOAT, 'NaN'::FLOAT))"),
     Kind.TEXT: Cast("NULLIF(COLLATE($x::VARCHAR, 'utf8'), '')"),
     Kind.BOOLEAN: _boolean("TRUE", "FALSE"),
@@ -214,6 +263,7 @@ SNOWFLAKE: Casts = {
 }
 
 BIGQUERY: Casts = {
+    Kind.TIME: _seconds("STRPOS($text, ':')", "CAST({} AS FLOAT64)", f"NOT REGEXP_CONTAINS($text, {_TIME})"),
     Kind.NUMBER: Cast("IF($text IS NULL OR IS_NAN(SAFE_CAST($x AS FLOAT64)), NULL, CAST($x AS FLOAT64))"),
     Kind.TEXT: Cast("NULLIF(COLLATE($x, ''), '')"),
     Kind.BOOLEAN: _boolean("TRUE", "FALSE"),
@@ -223,6 +273,7 @@ BIGQUERY: Casts = {
 }
 
 TRINO: Casts = {
+    Kind.TIME: _seconds("strpos($text, ':')", "CAST({} AS DOUBLE)", f"NOT regexp_like($text, {_TIME})"),
     Kind.NUMBER: Cast("IF($text IS NULL OR is_nan(TRY_CAST($x AS DOUBLE)), NULL, CAST($x AS DOUBLE))"),
     Kind.TEXT: Cast("NULLIF(CAST($x AS VARCHAR), '')"),
     Kind.BOOLEAN: _boolean("TRUE", "FALSE"),

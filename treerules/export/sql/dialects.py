@@ -3,13 +3,13 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import Literal
 
 from treerules.errors import TreerulesError, suggestion
 from treerules.export.sql import casts, literals
 from treerules.export.sql.literals import Speller, backslashed, concatenated, doubling
-from treerules.model.schema import Value
+from treerules.model.schema import Value, value_text
 
 _STANDARD_NAME, _STANDARD_TEXT = doubling('"'), concatenated("CHR")
 
@@ -87,6 +87,11 @@ class Dialect:
         if isinstance(value, float):
             spell = literals.sqlite_digits if self.name == "sqlite" else literals.digits
             return self.null_double if value != value else self.double.format(spell(value))
+        if isinstance(value, timedelta):
+            seconds = value.total_seconds()
+            return (
+                f"{self.literal(int(seconds) if seconds.is_integer() else seconds)} /* {value_text(value)} */"
+            )
         if isinstance(value, datetime):
             # SQLite compares the text itself, so it needs one width.
             places = "microseconds" if self.name == "sqlite" else "auto"

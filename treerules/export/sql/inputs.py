@@ -11,7 +11,7 @@ from unicodedata import normalize
 from treerules.errors import TreerulesError, suggestion
 from treerules.export.sql.casts import Cast
 from treerules.export.sql.dialects import Dialect
-from treerules.feedback import option
+from treerules.feedback import on_command_line, option
 from treerules.model.core import RuleModel
 from treerules.model.schema import Cleaning, Column, Kind, Value, value_text
 from treerules.model.values import (
@@ -31,6 +31,7 @@ EXPECTED = {
     Kind.DATE: "a date",
     Kind.TIMESTAMP: "a timestamp with no time zone",
     Kind.TIMESTAMP_UTC: "a timestamp with a time zone",
+    Kind.TIME: "a time, as in 13:30:05",
     Kind.TEXT: "text",
     Kind.INTEGER: "a whole number",
     Kind.BOOLEAN: "a boolean",
@@ -76,8 +77,7 @@ def table_names(model: RuleModel, dialect: Dialect, mapping: Mapping[str, str]) 
 
 
 def mapping_option(name: str) -> str:
-    flag = option("column", f"{name}=NAME")
-    return flag if flag.startswith("--") else option("columns", {name: "NAME"})
+    return option("column" if on_command_line.get() else "columns", {name: "NAME"})
 
 
 def one_of(dialect: Dialect, value: str, choices: Sequence[str], *, negated: bool = False) -> str:
@@ -157,6 +157,8 @@ class Input:
         message = f"{self.column.name} must be {EXPECTED[self.column.kind]}"
         if self.column.is_untyped:
             message = f"{self.column.name} has a word such as NA: {DECLARE_IT}"
+        elif self.column.unit is not None:
+            message += ", with no unit, brackets or groups of digits"
         elif self.column.cleaning:
             message += ", with no character that only treerules can trim or respell"
         if dialect.name == "mysql" and self.kind is Kind.TIMESTAMP_UTC:
@@ -193,12 +195,16 @@ class Input:
         return f"CASE{''.join(whens)}{_FOLD}  ELSE {value}{_FOLD}END" if whens else value
 
     def _doubt(self, value: str) -> str:
-        """Whether a text is one that the model would not take for a new category, though SQL would."""
+        """Whether a text is one that the model would read otherwise than SQL does."""
         column, dialect = self.column, self.dialect
         text = _filled(dialect.trimmed, {"x": self.source})
         if column.is_untyped:
             words = one_of(dialect, f"LOWER({text})", [*map(dialect.literal, MISSING_WORDS)])
             return f"{words} AND {value} IS NOT NULL"
+        if column.decimal == ",":
+            # The model reads the text 1.200 as 1200.
+            is_text = dialect.not_text and f" AND NOT ({_filled(dialect.not_text, {'x': self.source})})"
+            return f"{text} LIKE '%.___'{is_text}"
         if not column.cleaning:
             return ""
         letters = "[^ -~]" if column.cleaning is Cleaning.ANY_SPELLING else f"[{OTHER_SPACES}]"

@@ -86,7 +86,9 @@ class Query:
         columns = []
         for column in self.model.inputs:
             codes = ", ".join(map(value_text, column.missing_codes))
-            expected = ", ".join(filter(None, [EXPECTED[column.kind], column.cleaning]))
+            expected = ", ".join(
+                filter(None, [EXPECTED[column.kind], column.cleaning, column.unit and f"in {column.unit}"])
+            )
             expected += f" (missing: {codes})" if codes else ""
             columns.append(comment(f"{self._names[column.name]}: {expected}"))
         return {

@@ -167,8 +167,7 @@ class Polisher:
         best = np.flatnonzero(loss <= loss.min() + 1e-9)
         gap = best[np.argmin(np.abs(best - own))]
         whole = bool(np.all(np.floor(all_values) >= all_values, where=~np.isnan(all_values)))
-        clock = column.kind.has_clock
-        cut = float(readable(distinct[gap : gap + 1], distinct[gap + 1 : gap + 2], whole, clock=clock)[0])
+        cut = float(readable(distinct[gap : gap + 1], distinct[gap + 1 : gap + 2], whole, [column.kind])[0])
         return replace(condition, low=cut) if condition.has_low else replace(condition, high=cut)
 
 

@@ -146,8 +146,8 @@ class Grower:
         tests = np.flatnonzero(ordered & (splits.above >> KEY_SHIFT != MISSING_KEY))
         columns = splits.column[tests]
         below, above = rows.gap(columns, splits.below[tests], splits.above[tests])
-        clock = np.array([column.kind.has_clock for column in self._schema.columns])
-        thresholds[tests] = readable(below, above, rows.whole[columns], clock=clock[columns])
+        kinds = [self._schema.columns[column].kind for column in columns.tolist()]
+        thresholds[tests] = readable(below, above, rows.whole[columns], kinds)
         return thresholds
 
     def _route_the_absent(self, tree: Tree, n_routes: Ints) -> Tree:

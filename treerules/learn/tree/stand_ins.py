@@ -41,8 +41,8 @@ def with_stand_ins(schema: Schema, rows: Rows, settings: Settings) -> Schema:
     middle = np.zeros(n_columns)
     complete = np.flatnonzero(ordered & (missing_rate == 0))
     low, high = rows.gap(complete, typical[complete, 0], typical[complete, 1])
-    clock = np.array([column.kind.has_clock for column in schema.columns])[complete]
-    middle[complete] = np.where(low < high, readable(low, high, rows.whole[complete], clock=clock), low)
+    kinds = [schema.columns[column].kind for column in complete.tolist()]
+    middle[complete] = np.where(low < high, readable(low, high, rows.whole[complete], kinds), low)
     middle[~np.isfinite(middle)] = 0
     commonest = (typical[:, 2] >> KEY_SHIFT).tolist()
     many = [settings.shrinks and len(column.categories) > MANY_CATEGORIES for column in schema.columns]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from datetime import date
+from datetime import date, timedelta
 from typing import cast
 
 from treerules.model.notation import literal_text, name_text
@@ -25,7 +25,7 @@ def row_json(row: Row) -> dict[str, object]:
     """A row as JSON values. Dates and infinities become text."""
     return {
         name: value_text(value)
-        if isinstance(value, date) or (isinstance(value, float) and math.isinf(value))
+        if isinstance(value, date | timedelta) or (isinstance(value, float) and math.isinf(value))
         else value
         for name, value in row.items()
     }

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from itertools import count
 
@@ -10,11 +10,15 @@ from treerules.model.conditions import Interval
 from treerules.model.schema import CLOCK_UNITS, Column, Kind, Label
 from treerules.model.values import coded_values
 
+_LONGEST = timedelta(999_999)
+
 
 def extremes(column: Column) -> tuple[float, float]:
     """The least and the greatest value of an ordered column."""
     if column.kind is Kind.NUMBER:
         return -math.inf, math.inf
+    if column.kind is Kind.TIME:
+        return column.encode(-_LONGEST), column.encode(_LONGEST)
     kind = date if column.kind is Kind.DATE else datetime
     return column.encode(kind.min), column.encode(kind.max)
 

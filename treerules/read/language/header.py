@@ -7,12 +7,15 @@ from typing import Any
 from treerules.errors import closest, suggestion
 from treerules.model.notation import UNTYPED, Spelling, name_text
 from treerules.model.schema import Cleaning, Column, Kind, Label, Schema, Value
+from treerules.model.values import reading_fault
 from treerules.read.language.doubts import Doubts
 from treerules.read.language.literals import check_spelling, kind_of, name_of, stored_value, value_of
 from treerules.read.language.syntax import Declaration, ParsedRule, Predicate, Setting, Statement, Token
 
 # With no header, outcomes that are all whole numbers in this range are classes, and any others are amounts.
 _CLASS_NUMBERS = range(-1, 100)
+# The field that each of these clauses sets, and the type of its value.
+_READING = {"UNIT": ("unit", str), "DECIMAL": ("decimal", str), "YEARS_FROM": ("first_year", int)}
 
 
 class Header:
@@ -65,17 +68,32 @@ class Header:
         words = " ".join(word.text.lower() for word in declaration.kind[:3])
         if words == UNTYPED and declaration.start.type == "COLUMN" and not declaration.clauses:
             return Column(name_of(declaration.name), Kind.TEXT, is_untyped=True)
+        is_ordinal, words = words.endswith(" ordered"), words.removesuffix(" ordered")
         if words not in list(Kind):
             raise declaration.kind[0].error(f'"{words}" is not a kind of column. {suggestion(words, Kind)}')
         column = Column(name_of(declaration.name), Kind(words))
         if column.kind.is_ordered and declaration.categories:
             raise declaration.categories[0].error(f"A {words} column has no categories. Remove the list.")
-        column = replace(column, categories=_categories(column, declaration.categories or ()))
+        categories = _categories(column, declaration.categories or ())
+        column = replace(column, categories=categories, is_ordinal=is_ordinal)
+        if (
+            is_ordinal
+            and column.kind is not Kind.BOOLEAN
+            and len(categories) < len(declaration.categories or ())
+        ):
+            raise declaration.kind[-1].error("A level is listed twice. Give each one place in the order.")
         given: dict[str, Any] = {}
         for clause in declaration.clauses:
             keyword = clause.keyword.type
             if keyword in given:
                 raise clause.keyword.error(f"{clause.keyword.shown} is given twice. Remove one.")
+            if keyword in _READING:
+                given[keyword] = value = value_of(clause.values[0])
+                field, wanted = _READING[keyword]
+                if type(value) is not wanted:
+                    raise clause.values[0].error(f"Write {'text in quotes' if wanted is str else 'a year'}.")
+                column = replace(column, **{field: given[keyword]})
+                continue
             if keyword == "MISSING_CODES":
                 given[keyword] = tuple(_code(token, column) for token in clause.values)
                 continue
@@ -92,6 +110,8 @@ class Header:
                 continue
             given[keyword] = stored_value(clause.values[0], column)
             check_spelling(clause.values[0], given[keyword], column, self.spelling)
+        if fault := reading_fault(column):
+            raise declaration.name.error(f"{fault}.")
         if "MISSING_AS" in given:
             self.missing_as.add(column.name)
         if "OTHER_AS" in given:
@@ -195,7 +215,7 @@ def _implied_kind(tokens: Iterable[Token]) -> Kind:
     """The kind of the first value; but a date may stand for midnight among timestamps."""
     kinds = [kind_of(value_of(token)) for token in tokens] or [Kind.TEXT]
     if kinds[0] is Kind.DATE:
-        return next((kind for kind in kinds if kind.has_clock), Kind.DATE)
+        return next((kind for kind in kinds if kind.has_date and kind.has_clock), Kind.DATE)
     return kinds[0]
 
 

@@ -19,6 +19,7 @@ _PATTERNS = (
     "MISSING_AS",
     "MISSING_CODES",
     "OTHER_AS",
+    "YEARS_FROM",
     "NAME",
     "COMPARE",
     "EQUALS",

@@ -2,15 +2,23 @@
 
 import math
 import re
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 
 from treerules.model.notation import ESCAPES, Spelling, folded, literal_text, name_text
 from treerules.model.schema import Column, Kind, Label, Outcome, Value
+from treerules.model.values import time_of
 from treerules.read.language.syntax import Token
 
 _ESCAPE = re.compile(r"""\\(u[0-9a-fA-F]{4}|U000[0-9a-fA-F]{5}|U0010[0-9a-fA-F]{4}|[nrt\\"'`“”„＂｀‘’])""")
 _NEW = re.compile(r"(?i:new)\s+")
-_KINDS = {str: Kind.TEXT, bool: Kind.BOOLEAN, int: Kind.NUMBER, float: Kind.NUMBER, date: Kind.DATE}
+_KINDS = {
+    str: Kind.TEXT,
+    bool: Kind.BOOLEAN,
+    int: Kind.NUMBER,
+    float: Kind.NUMBER,
+    date: Kind.DATE,
+    timedelta: Kind.TIME,
+}
 _HOW_TO_WRITE = {
     Kind.NUMBER: "numbers. Write one without quotes, as in 30000 or 0.45",
     Kind.INTEGER: "whole-number categories. Write one without quotes, as in 3",
@@ -19,6 +27,7 @@ _HOW_TO_WRITE = {
     Kind.DATE: "dates. Write one without quotes or a time, as in 2024-01-31",
     Kind.TIMESTAMP: "timestamps with no time zone. Write one without quotes, as in 2024-01-31T09:30:00",
     Kind.TIMESTAMP_UTC: "timestamps with a time zone. Write one without quotes, as in 2024-01-31T09:30:00Z",
+    Kind.TIME: "times. Write one without quotes, as in 13:30, 13:30:05 or 3 days",
 }
 
 
@@ -55,12 +64,28 @@ def value_of(token: Token) -> Value:
         return _checked(token, _unescaped(token.text[(lead.end() if lead else 0) + 1 : -1]))
     if plain[0] in "tTfF":
         return plain[0] in "tT"
-    return _moment(token, plain.upper()) if plain[4:5] == plain[7:8] == "-" else _number(token, plain)
+    if plain[4:5] == plain[7:8] == "-":
+        return _moment(token, plain.upper())
+    return _time(token, plain) if ":" in plain or " " in plain else _number(token, plain)
+
+
+def _time(token: Token, plain: str) -> timedelta:
+    _require_microseconds(token, plain)
+    try:
+        return time_of(plain)
+    except ValueError:
+        raise token.error(
+            f"{token.shown} is not a time. Write hours:minutes, as in 13:30, 13:30:05 or 3 days 02:00."
+        ) from None
+
+
+def _require_microseconds(token: Token, plain: str) -> None:
+    if re.search(r"\.\d{6}0*[1-9]", plain):
+        raise token.error("Times are exact to the microsecond. Write at most six decimals.")
 
 
 def _moment(token: Token, plain: str) -> date:
-    if re.search(r"\.\d{6}0*[1-9]", plain):
-        raise token.error("Timestamps are exact to the microsecond. Write at most six decimals.")
+    _require_microseconds(token, plain)
     try:
         moment = datetime.fromisoformat(plain)
         Column("", Kind.TIMESTAMP).encode(moment)
@@ -96,7 +121,7 @@ def stored_value(token: Token, column: Column) -> Outcome:
     """A value as conditions on `column` hold it: a category, or the float form of an ordered value."""
     value = value_of(token)
     kind = kind_of(value)
-    if kind is Kind.DATE and column.kind.is_time:
+    if kind is Kind.DATE and column.kind.has_date:
         assert isinstance(value, date)
         return column.encode(value if column.kind is Kind.DATE else datetime.combine(value, time()))
     if column.kind is Kind.INTEGER and kind is Kind.NUMBER:

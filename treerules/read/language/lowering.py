@@ -61,17 +61,19 @@ class Lowering:
         if name not in self._schema.positions:
             raise test.name.error(unknown_column(name, self._schema.positions))
         column = self._schema[name]
-        if test.operator[0] in "<>" and not column.kind.is_ordered:
+        if test.operator[0] in "<>" and not (column.kind.is_ordered or column.is_ordinal):
             raise test.values[0].error(
                 f"{name_text(name)} is {column.kind}, whose values have no order. Test it with =, !=, "
-                "IN or NOT IN. Numbers and dates are written without quotes."
+                "IN or NOT IN, or declare its levels as ORDERED. Numbers and dates take no quotes."
             )
         values = [stored_value(token, column) for token in test.values]
         for token, value in zip(test.values, values, strict=True):
             check_spelling(token, value, column, self._spelling)
             if test.operator == "IN" and value in column.missing_codes:
                 note(f"{token.shown} counts as missing in {name_text(name)}, so only IS MISSING matches it.")
-        return column, values
+        return column, _levels(column, test, *values) if column.is_ordinal and test.operator[
+            0
+        ] in "<>" else values
 
     def _test(self, test: Predicate, column: Column, values: list[Any]) -> Sequence[Condition]:
         """The conditions of which one must hold."""
@@ -82,6 +84,7 @@ class Lowering:
             self._limit(len(values), test.name)
             conditions = _intervals(column.name, test.operator, sorted(set(values)))
         else:
+            self._spend(len(values) / _CATEGORIES_A_STEP * column.is_ordinal, test.name)
             conditions = [Members(column.name, frozenset(values), test.operator == "NOT IN")]
         if column.name in self._missing_as:
             stand_in: Any = column.missing_as
@@ -188,6 +191,17 @@ class Lowering:
                 f"With their ORs multiplied out, the rules up to here pass the limit of {MAX_EXPANSION:,} "
                 "added conditions. Use fewer ORs inside ANDs: let earlier rules rule cases out."
             )
+
+
+def _levels(column: Column, test: Predicate, bound: Any) -> list[Label]:
+    """The levels that a comparison stands for."""
+    if bound not in column.codes:
+        raise test.values[0].error(
+            f"{test.values[0].shown} has no place in the order of {name_text(column.name)}. "
+            "Add it to the ORDERED list in the header."
+        )
+    (passing,) = _intervals(column.name, test.operator, [column.codes[bound]])
+    return [level for level, position in column.codes.items() if passing.holds(position)]
 
 
 def _set_sizes(conditions: Iterable[Condition]) -> float:

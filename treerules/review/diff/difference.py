@@ -96,9 +96,9 @@ class Difference:
 
     @property
     def columns_cleaned_otherwise(self) -> list[str]:
-        """Those whose text one model trims or respells, and the other does not."""
-        before = {column.name: column.cleaning for column in self.old.inputs}
-        return [new.name for new in self.new.inputs if before.get(new.name, new.cleaning) != new.cleaning]
+        """Those that the models read differently: in their cleaning, unit or century."""
+        before, after = ({c.name: (c.cleaning, c.reading) for c in m.inputs} for m in (self.old, self.new))
+        return [name for name, reading in after.items() if before.get(name, reading) != reading]
 
     @property
     def problems(self) -> tuple[str, ...]:

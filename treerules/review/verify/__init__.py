@@ -4,13 +4,16 @@ import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from treerules.data.options import DEFAULTS, ReadOptions
 from treerules.data.scoring import input_batches
+from treerules.data.sources.files import is_url
+from treerules.databases import connected
+from treerules.databases.base import BATCH_ROWS, Database
 from treerules.errors import TreerulesError
 from treerules.export.code.javascript import to_javascript
 from treerules.export.code.python import to_python
@@ -24,7 +27,6 @@ from treerules.model.core import RuleModel
 from treerules.model.regions.space import Row
 from treerules.read.model_json import from_json
 from treerules.read.rule_text import parse_rules
-from treerules.review.verify.engines import BATCH_ROWS, Database, connected
 from treerules.review.verify.results import Check, Verification
 from treerules.review.verify.rows import Answers, probe_rows, rows_of
 from treerules.review.verify.runners import (
@@ -75,9 +77,12 @@ def verify(
         columns: The table's name for each column that the model calls otherwise.
     """
     paths = [files] if isinstance(files, str | os.PathLike) else list(files)
-    if any("://" in name for name in (data, table, *paths) if isinstance(name, str)):
+    if is_url(data) and (table or options.query):
+        table, options = None, replace(options, table=table)
+    elif any(map(is_url, (data, table, *paths))):
         raise TreerulesError(
-            f"A URL stands where a file or table should. Give a database with {option('db')}."
+            f"A URL stands where a file or table should. Give a database with {option('db')} to run "
+            f"the SQL there, or add {option('table')} to read its rows."
         )
     model.require_complete()
     columns = columns or {}

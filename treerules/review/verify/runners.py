@@ -10,13 +10,13 @@ from importlib.resources import files
 from types import ModuleType
 from typing import Any
 
+from treerules.databases.base import SCRATCH, Database, ResultBatch
 from treerules.errors import TreerulesError
 from treerules.export.onnx.feed import matrix_name, to_onnx_feed
 from treerules.export.sql.query import Query, output_names
 from treerules.model.core import RuleModel
 from treerules.model.regions.space import Row
 from treerules.model.schema import Kind, Value, value_text
-from treerules.review.verify.engines import SCRATCH, Database, ResultBatch
 from treerules.review.verify.rows import Answers
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Generator, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, time
 from decimal import Decimal
 from typing import Any
 
@@ -19,7 +19,8 @@ _NUMBERS = (Kind.NUMBER, Kind.INTEGER, Kind.BOOLEAN)
 # taken for text, which may spell any kind.
 _HOLDS = (
     (r"enum|char|text|string", tuple(Kind)),
-    (r"\[\]|array|struct|map|blob|bytea|binary|interval|^time\b|^timetz", ()),
+    (r"\[\]|array|struct|map|blob|bytea|binary|^time with time zone|^timetz", ()),
+    (r"interval|^time\b", (Kind.TIME,)),
     (r"bool", (Kind.BOOLEAN, Kind.TEXT)),
     (r"int", (*_NUMBERS, Kind.TEXT)),
     (r"float|double|real|dec|numeric", _NUMBERS),
@@ -33,7 +34,7 @@ def _fits(kind: Kind, declared: str, dialect: str) -> bool:
     if dialect in ("mysql", "spark") and re.fullmatch(r"timestamp(\(\d\))?", declared):
         return kind is Kind.TIMESTAMP_UTC
     if dialect in ("mysql", "sqlite") and re.match("datetime|timestamp", declared):
-        return kind.is_time
+        return kind.has_date
     return kind in next((kinds for pattern, kinds in _HOLDS if re.search(pattern, declared)), tuple(Kind))
 
 
@@ -80,7 +81,7 @@ def _uniform(column: Column, values: list[Any]) -> list[Any]:
     if len(types) <= 1 and types <= {float, int, str, bool, datetime}:
         return values
     return [
-        value if value is None else str(value) if isinstance(value, Decimal) else value_text(value)
+        value if value is None else str(value) if isinstance(value, Decimal | time) else value_text(value)
         for value in values
     ]
 

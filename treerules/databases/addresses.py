@@ -31,8 +31,9 @@ class Address:
 def bad_address() -> TreerulesError:
     """The URL is not quoted back, since there is no telling which part of it is the password."""
     return TreerulesError(
-        f"Cannot read {option('db')}. Write postgresql://USER:PASSWORD@HOST:PORT/DATABASE, "
-        "mysql://USER:PASSWORD@HOST:PORT/DATABASE, sqlite:///FILE, duckdb:///FILE, spark or clickhouse."
+        "Cannot read the database's URL. Write postgresql://USER:PASSWORD@HOST:PORT/DATABASE, "
+        "mysql://USER:PASSWORD@HOST:PORT/DATABASE, sqlite:///FILE or duckdb:///FILE. "
+        f"{option('db')} also takes spark or clickhouse."
     )
 
 

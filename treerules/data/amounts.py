@@ -1,0 +1,62 @@
+"""Numbers written with a unit or in brackets: $1,200, 13.5%, 12 kg and (300)."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from treerules.data import arrow
+from treerules.model.schema import Flags, Ints
+from treerules.model.values import FIGURES, GROUPERS, amount_digits, amount_shapes
+
+# Those of the ISO codes that are not also common words.
+_CODES = """
+aed ars aud bdt bgn brl cad chf clp cny czk dkk egp eur gbp ghs hkd huf idr ils inr isk jpy kes krw kwd kzt
+lkr mxn myr ngn nok nzd php pkr pln qar rmb ron rsd rub sar sek sgd thb try twd uah usd vnd zar
+"""
+# A currency symbol, perhaps after a country's letters as in US$; a code; or a local word.
+CURRENCY = "|".join(
+    [
+        "[a-z]{0,3}[$¢£¤¥฿\u20a0-\u20bf＄￡￥￦元円원]",
+        *_CODES.split(),
+        r"(?:kr|rs|rp|руб|грн|лв)\.?|zł|k[čc]|lei",
+    ]
+)
+PERCENT = "[%％‰]"
+_WORD = r"[a-z°µμ][a-z°µ/²³]{0,10}\.?"
+AMOUNT = amount_shapes(f"(?:{CURRENCY})", FIGURES, f"(?:{CURRENCY}|{PERCENT}|{_WORD})")
+
+
+def amount_pattern(unit: str) -> str:
+    """The pattern of the amounts in one unit, with either decimal mark."""
+    escaped = re.sub(r"[$.*?^|\\\[\]{}]", r"\\\g<0>", unit.lower())
+    return amount_shapes(escaped, f"(?:{amount_digits('.')}|{amount_digits(',')})", escaped)
+
+
+class Amounts(NamedTuple):
+    """Amounts, taken apart. `units` are as written, and `unit` is each amount's position among them."""
+
+    digits: pa.Array
+    is_negative: Flags
+    units: list[str]
+    unit: Ints
+
+
+def split_amounts(texts: pa.Array) -> Amounts:
+    """Each text must have the shape of an amount. A dash in place of the digits is zero."""
+    parts = pc.extract_regex(
+        texts, rf"^(?P<before>(?:\pL\.|[^\d.,])*)(?P<digits>[\d.,{GROUPERS}]*\d)?(?P<after>.*)"
+    )
+    before, digits, after = parts.flatten()
+    nothing = pc.utf8_trim_whitespace(arrow.from_texts([" "]))[0]
+    around = pc.dictionary_encode(pc.binary_join_element_wise(before, after, nothing))
+    frames, places = around.dictionary.to_pylist(), arrow.view(around.indices, np.int32)
+    is_negative = np.array([bool(re.search("[-−(]", frame)) for frame in frames], bool)
+    units = [re.sub(r"[-−+()\s]", "", frame) for frame in frames]
+    return Amounts(pc.utf8_lpad(digits, 1, "0"), is_negative[places], units, places)
+
+
+def is_currency(unit: str) -> bool:
+    return arrow.text_matches(unit.lower(), CURRENCY)
