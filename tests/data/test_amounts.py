@@ -144,3 +144,12 @@ def test_the_new_keywords_can_still_name_columns():
         "days",
         "years",
     ]
+
+
+def test_a_percentage_that_the_workbook_turned_into_a_fraction_is_refused(tmp_path):
+    model = treerules.parse_rules('COLUMN x number UNIT "%"\nIF x > 45 THEN y = 1 ELSE y = 0')
+    book = openpyxl.load_workbook(*model.save(path := tmp_path / "m.xlsx"))
+    book["Rules"]["B2"] = 0.45
+    book.save(path)
+    with pytest.raises(TreerulesError, match=r"B2.* may not be what was typed"):
+        treerules.load(path)

@@ -127,6 +127,12 @@ def test_types_are_kept(url):
     assert treerules.verify(model, db=url, table="kinds").ok
 
 
+@on("postgres")
+def test_a_query_that_fails_after_some_rows_gives_none(url):
+    with pytest.raises(TreerulesError, match="division by zero"):
+        trained(url, query="SELECT n AS y, 1 / (50000 - n) AS x FROM generate_series(1, 60000) AS n")
+
+
 @on("sqlite")
 def test_a_column_whose_type_changes_between_batches(url, monkeypatch):
     monkeypatch.setattr(base, "BATCH_ROWS", 1)

@@ -59,8 +59,8 @@ class Model(RuleModel):
         """Predict each row.
 
         Args:
-            data: A path or pattern, a pandas, polars or Arrow table, a 2-D array, a dict of columns, or rows
-                as dicts.
+            data: A path, pattern or database URL, a pandas, polars or Arrow table, a 2-D array, a dict of
+                columns, or rows as dicts.
             **reading: Options for reading a table, such as `missing` and `decimal`, as in `train`.
 
         Returns:
@@ -73,8 +73,8 @@ class Model(RuleModel):
         """Give the class rates of each row's rule.
 
         Args:
-            data: A path or pattern, a pandas, polars or Arrow table, a 2-D array, a dict of columns, or rows
-                as dicts.
+            data: A path, pattern or database URL, a pandas, polars or Arrow table, a 2-D array, a dict of
+                columns, or rows as dicts.
             **reading: Options for reading a table, such as `missing` and `decimal`, as in `train`.
 
         Returns:
@@ -89,8 +89,8 @@ class Model(RuleModel):
         """Find the rule that decides each row.
 
         Args:
-            data: A path or pattern, a pandas, polars or Arrow table, a 2-D array, a dict of columns, or rows
-                as dicts.
+            data: A path, pattern or database URL, a pandas, polars or Arrow table, a 2-D array, a dict of
+                columns, or rows as dicts.
             **reading: Options for reading a table, such as `missing` and `decimal`, as in `train`.
 
         Returns:
@@ -103,8 +103,8 @@ class Model(RuleModel):
         """Say why each row is decided as it is.
 
         Args:
-            data: A path or pattern, a pandas, polars or Arrow table, a 2-D array, a dict of columns, or rows
-                as dicts.
+            data: A path, pattern or database URL, a pandas, polars or Arrow table, a 2-D array, a dict of
+                columns, or rows as dicts.
             **reading: Options for reading a table, such as `missing` and `decimal`, as in `train`.
 
         Returns:
@@ -121,8 +121,8 @@ class Model(RuleModel):
         """Find where the rule that decides each row stands.
 
         Args:
-            data: A path or pattern, a pandas, polars or Arrow table, a 2-D array, a dict of columns, or rows
-                as dicts.
+            data: A path, pattern or database URL, a pandas, polars or Arrow table, a 2-D array, a dict of
+                columns, or rows as dicts.
             **reading: Options for reading a table, such as `missing` and `decimal`, as in `train`.
 
         Returns:

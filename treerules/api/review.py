@@ -39,7 +39,7 @@ def evaluate(
 
     Args:
         model: A model, or the path of a `.json`, `.rules` or `.xlsx` file.
-        data: The rows: a path or pattern, or a table in memory.
+        data: The rows: a path, pattern or database URL, or a table in memory.
         target: The column of actual outcomes, if the model calls it otherwise.
         weight: The column that says how many rows each row stands for.
         positive: Of two classes, the one whose rate is the risk. By default as in training, or the rarer.

@@ -9,17 +9,18 @@ import pyarrow.compute as pc
 
 from treerules.data import arrow
 from treerules.model.schema import Flags, Ints
-from treerules.model.values import FIGURES, GROUPERS, amount_digits, amount_shapes
+from treerules.model.values import FIGURES, amount_digits, amount_shapes
 
 # Those of the ISO codes that are not also common words.
 _CODES = """
 aed ars aud bdt bgn brl cad chf clp cny czk dkk egp eur gbp ghs hkd huf idr ils inr isk jpy kes krw kwd kzt
 lkr mxn myr ngn nok nzd php pkr pln qar rmb ron rsd rub sar sek sgd thb try twd uah usd vnd zar
 """
+SYMBOL = "[$¢£¤¥฿\u20a0-\u20bf＄￡￥￦元円원]"
 # A currency symbol, perhaps after a country's letters as in US$; a code; or a local word.
 CURRENCY = "|".join(
     [
-        "[a-z]{0,3}[$¢£¤¥฿\u20a0-\u20bf＄￡￥￦元円원]",
+        f"[a-z]{{0,3}}{SYMBOL}",
         *_CODES.split(),
         r"(?:kr|rs|rp|руб|грн|лв)\.?|zł|k[čc]|lei",
     ]
@@ -27,6 +28,8 @@ CURRENCY = "|".join(
 PERCENT = "[%％‰]"
 _WORD = r"[a-z°µμ][a-z°µ/²³]{0,10}\.?"
 AMOUNT = amount_shapes(f"(?:{CURRENCY})", FIGURES, f"(?:{CURRENCY}|{PERCENT}|{_WORD})")
+# A point after a letter belongs to the unit, as in Rs.500.
+_FIGURES = re.compile(rf"(?!(?<=[^\W\d])[.]){FIGURES}")
 
 
 def amount_pattern(unit: str) -> str:
@@ -46,16 +49,16 @@ class Amounts(NamedTuple):
 
 def split_amounts(texts: pa.Array) -> Amounts:
     """Each text must have the shape of an amount. A dash in place of the digits is zero."""
-    parts = pc.extract_regex(
-        texts, rf"^(?P<before>(?:\pL\.|[^\d.,])*)(?P<digits>[\d.,{GROUPERS}]*\d)?(?P<after>.*)"
-    )
-    before, digits, after = parts.flatten()
-    nothing = pc.utf8_trim_whitespace(arrow.from_texts([" "]))[0]
-    around = pc.dictionary_encode(pc.binary_join_element_wise(before, after, nothing))
-    frames, places = around.dictionary.to_pylist(), arrow.view(around.indices, np.int32)
-    is_negative = np.array([bool(re.search("[-−(]", frame)) for frame in frames], bool)
-    units = [re.sub(r"[-−+()\s]", "", frame) for frame in frames]
-    return Amounts(pc.utf8_lpad(digits, 1, "0"), is_negative[places], units, places)
+    shapes, places = arrow.shapes(texts)
+    spans, is_negative, units = [], [], []
+    for shape in shapes.to_pylist():
+        figures = _FIGURES.search(shape)
+        before, after = (shape[: figures.start()], shape[figures.end() :]) if figures else (shape, "")
+        spans.append((len(before.encode()), len(shape.encode()) - len(after.encode())))
+        is_negative.append(bool(re.search("[-−(]", before + after)))
+        units.append(re.sub(r"[-−+()\s]", "", before + after))
+    digits = pc.utf8_lpad(arrow.parts(texts, np.array(spans, int).reshape(-1, 2)[places]), 1, "0")
+    return Amounts(digits, np.array(is_negative, bool)[places], units, places)
 
 
 def is_currency(unit: str) -> bool:

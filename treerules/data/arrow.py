@@ -83,6 +83,37 @@ def text_bytes(array: pa.Array) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
     return starts - starts[0], np.frombuffer(data or b"", np.uint8)[starts[0] : starts[-1]]
 
 
+def shapes(array: pa.Array) -> tuple[pa.Array, NDArray[np.int32]]:
+    """The different texts once each digit but 0 is a 1, and the position of each text among those.
+
+    A million numbers have a few hundred shapes, so a pattern is much sooner tried on these.
+    """
+    starts, data = text_bytes(array)
+    encoded = pc.dictionary_encode(
+        _texts(starts, np.where(data - np.uint8(ord("1")) < 9, np.uint8(ord("1")), data))
+    )
+    return encoded.dictionary, view(encoded.indices, np.int32)
+
+
+def parts(array: pa.Array, spans: NDArray[np.integer]) -> pa.Array:
+    """The part of each text that lies between the two byte positions in its row of `spans`."""
+    starts, data = text_bytes(array)
+    with_gaps = _texts(np.append((starts[:-1, None] + spans).ravel(), starts[-1]), data)
+    return selected(with_gaps, np.arange(len(with_gaps)) % 2 == 0)
+
+
+def _texts(starts: NDArray[np.int64], data: NDArray[np.uint8]) -> pa.Array:
+    return pa.Array.from_buffers(TEXT, len(starts) - 1, [None, pa.py_buffer(starts), pa.py_buffer(data)])
+
+
+def matches_shape(array: pa.Array, pattern: str) -> Flags:
+    """As `matches`, for a pattern that treats the digits 1 to 9 alike."""
+    if len(array) <= FEW_TEXTS:
+        return matches(array, pattern)
+    distinct, places = shapes(array)
+    return matches(distinct, pattern)[places]
+
+
 def matches(array: pa.Array, pattern: str) -> Flags:
     """Which texts match the whole pattern, in any letter case. It must suit both RE2 and Python."""
     if len(array) <= FEW_TEXTS:

@@ -158,7 +158,9 @@ class Converter:
         """Numbers with the column's unit or without. `decimal` settles only those that show no mark."""
         present = ~absent_words(cells, self.column.missing_codes)
         is_plain = present & np.isin(cells.forms, forms.NUMBERS)
-        is_amount = present & ~is_plain & arrow.matches(cells.trimmed, amount_pattern(self.column.unit or ""))
+        is_amount = (
+            present & ~is_plain & arrow.matches_shape(cells.trimmed, amount_pattern(self.column.unit or ""))
+        )
         if (wrong := present & ~is_plain & ~is_amount).any():
             raise self._refusal(cells.first(wrong))
         amounts, values = (

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from treerules.data import arrow
-from treerules.data.amounts import AMOUNT
+from treerules.data.amounts import AMOUNT, PERCENT, SYMBOL
 from treerules.model.schema import Floats
 from treerules.model.values import GROUPERS, MISSING_WORDS, time_of, whole_digits
 
@@ -106,6 +106,7 @@ PATTERNS = {
     Form.AMOUNT: AMOUNT,
 }
 _SIGNS = dict.fromkeys(DATES, r"\d\D+\d") | {Form.MONTH: r"\d\d", Form.TIME: r"\d", Form.AMOUNT: r"\d|^-|-$"}
+_WITH_SYMBOL = f".*(?:{SYMBOL}|{PERCENT}|[(]).*"
 _USUAL_MISSING = ("", "NA", "N/A", "n/a", "?", "NULL", "null", "None", "#N/A")
 _EPOCH = datetime(1970, 1, 1)
 
@@ -114,6 +115,18 @@ def classify(texts: pa.Array) -> NDArray[np.int8]:
     """The form of each text, which has no spaces around it."""
     if len(texts) <= arrow.FEW_TEXTS:
         return np.array([form_of(text) for text in texts.to_pylist()], np.int8)
+    if np.isin(classify(texts[: arrow.FEW_TEXTS]), (*NUMBERS, Form.AMOUNT)).mean() > 0.5:
+        shapes, places = arrow.shapes(texts)
+        forms = _classified(shapes)
+        # With letters, the digits decide: 2011 Dec is a month, and 1111 Dec an amount.
+        is_sure = np.isin(forms, NUMBERS) | ((forms == Form.AMOUNT) & arrow.matches(shapes, _WITH_SYMBOL))
+        forms, is_sure = forms[places], is_sure[places]
+        forms[~is_sure] = _classified(arrow.selected(texts, ~is_sure))
+        return forms
+    return _classified(texts)
+
+
+def _classified(texts: pa.Array) -> NDArray[np.int8]:
     forms = np.full(len(texts), Form.WORD, np.int8)
     left = arrow.matches(texts, "|".join(PATTERNS.values()))
     places = np.arange(len(texts))
@@ -159,14 +172,18 @@ def plain_numbers(texts: pa.Array, mark: str) -> Floats | None:
 
 def plain_digits(texts: pa.Array, mark: str) -> pa.Array:
     """Texts that are numbers with this decimal mark, as a program would write them."""
-    texts = pc.replace_substring_regex(texts, f"[{',' if mark == '.' else '.'}{GROUPERS}]", "")
-    return pc.replace_substring(pc.replace_substring(texts, ",", "."), "−", "-")
+    content = arrow.text_bytes(texts)[1].tobytes()
+    changes = dict.fromkeys(f".,{GROUPERS}", "") | {"−": "-"}
+    del changes[mark]
+    for old, new in (*changes.items(), (",", ".")):
+        texts = pc.replace_substring(texts, old, new) if old.encode() in content else texts
+    return texts
 
 
 def read_numbers(texts: pa.Array, mark: str) -> Floats:
     """Texts that are numbers, each with the decimal mark that it shows, or else with this one."""
     other, values = "," if mark == "." else ".", np.empty(len(texts))
-    has_own = arrow.matches(texts, _number(mark)) | arrow.matches(texts, PATTERNS[Form.WHOLE])
+    has_own = arrow.matches_shape(texts, f"{_number(mark)}|{PATTERNS[Form.WHOLE]}")
     for chosen, decimal in ((has_own, mark), (~has_own, other)):
         digits = plain_digits(arrow.selected(texts, chosen), decimal)
         values[chosen] = arrow.view(pc.cast(digits, pa.float64()), np.float64)

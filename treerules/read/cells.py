@@ -110,9 +110,9 @@ def _converted(value: object, column: Column, place: str) -> str:
             return text
     elif isinstance(value, int | float):
         # Excel keeps 15 digits. A number that is no category may once have been a list, such as 1,200.
-        if (column.kind is Kind.NUMBER or (column.kind is Kind.INTEGER and value in column.codes)) and abs(
-            value
-        ) < 1e15:
+        # And it turns 45% into 0.45, which is another number where the rules count in percent.
+        is_plain = column.kind is Kind.NUMBER and not (column.unit == "%" and value % 1)
+        if (is_plain or (column.kind is Kind.INTEGER and value in column.codes)) and abs(value) < 1e15:
             return text
     elif isinstance(value, date) and column.kind.has_date:
         return text

@@ -389,8 +389,9 @@ class KindInference:
 def _has_leading_zero(cells: Text) -> bool:
     """Whether some cell begins with a zero and another digit, as a code does."""
     starts, data = arrow.text_bytes(cells.texts)
-    if (data[starts[:-1][np.diff(starts) > 2]] <= ord(" ")).any():
+    if len(data) and data.min() <= ord(" "):
         starts, data = arrow.text_bytes(pc.utf8_ltrim_whitespace(cells.texts))
-    long = starts[:-1][np.diff(starts) > 1]
-    second = data[long[data[long] == ord("0")] + 1]
-    return bool(((second >= ord("0")) & (second <= ord("9"))).any())
+    if not len(data):
+        return False
+    is_digit = data.take(starts[:-1] + 1, mode="clip") - np.uint8(ord("0")) < 10
+    return bool((is_digit & (data.take(starts[:-1], mode="clip") == ord("0")) & (np.diff(starts) > 1)).any())

@@ -200,7 +200,7 @@ class ColumnStatistics:
     def _settle_spellings(self, spellings: str | None) -> None:
         if self._written:
             self._merge(self._alike(composed))
-        if spellings == "keep" or not (groups := self._alike(spelling_key)):
+        if spellings == "keep" or not (groups := self._alike(lambda label: spelling_key(label.strip()))):
             return
         usual, other, *_ = min(groups, key=lambda group: (len(group[0]) == 1, group))
         difference = "letter case" if usual.casefold() == other.casefold() else "spelling"

@@ -113,6 +113,7 @@ class Delimited(TextTable):
         """Whether a cell opens with spaces and then a quote, which parsers do not take for quoting."""
         return (
             self._separator != " "
+            and '"' in block
             and ' "' in block
             and bool(re.search(f'(?:^|[{re.escape(self._separator)}\r\n]) +"', block))
         )

@@ -36,7 +36,7 @@ _SIGNATURES = {
 }
 # The same for text, once the zeros of UTF-16 and any byte-order mark are out of the way.
 _OPENINGS = {"arff": rb"(?i)(\s*+%[^\r\n]*+)*+\s*@relation\s", "json": rb'\s*(\[\s*)?\{\s*"[^\r\n]*?"\s*:'}
-_SUFFIXES = {".parquet": "parquet", ".por": "por"}
+_SUFFIXES = {".parquet": "parquet", ".por": "por", ".arff": "arff", ".jsonl": "json", ".ndjson": "json"}
 
 
 @dataclass(eq=False)

@@ -24,7 +24,7 @@ def read_file(file: File, encoding: str | None) -> Batch:
     rows = list(numbered.values())
     for number in (number for number, row in numbered.items() if not isinstance(row, dict)):
         raise TreerulesError(f"Row {number} of {file.label} is not a JSON object. {_REMEDY}")
-    if rows[0].get("format") == "treerules":
+    if rows and rows[0].get("format") == "treerules":
         raise TreerulesError(f"{file.label} is a model, where a table should be. Give the model first.")
     names = list({name: None for keys in dict.fromkeys(map(tuple, rows)) for name in keys})
 
