@@ -8,10 +8,12 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
+
+from tests.stand_ins import TRANSLATED, Translated, ZetaSQL
 
 PASSWORD = "s3cret-Pa55"
 
@@ -23,6 +25,13 @@ def _program(name, *folders):
     return found
 
 
+def _conda_program(environment, name):
+    path = Path(os.environ.get("TREERULES_SERVERS", ""), environment, name).absolute()
+    if not path.exists():
+        pytest.fail(f"--full needs {environment}/{name} under $TREERULES_SERVERS: see .ci/run", pytrace=False)
+    return path
+
+
 def _free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -31,10 +40,10 @@ def _free_port():
 
 @contextmanager
 def _home(account):
-    """A folder, and how to run a program there. Neither server runs as root."""
+    """A folder, and how to run a program there. Debian's servers run under their own account."""
     with tempfile.TemporaryDirectory(prefix=f"treerules-{account}-") as folder:
         launch = {"cwd": folder}
-        if os.geteuid() == 0:
+        if account and os.geteuid() == 0:
             shutil.chown(folder, account, account)
             launch |= {"user": account, "group": account, "extra_groups": []}
         yield Path(folder), launch
@@ -79,18 +88,26 @@ def postgres_url():
 
 
 @pytest.fixture(scope="session")
+def mariadb_url():
+    install, server = (_program(name, "/usr/sbin") for name in ("mariadb-install-db", "mariadbd"))
+    yield from _mysql([install, "--skip-test-db"], [server], "--innodb-log-file-size=8M")
+
+
+@pytest.fixture(scope="session")
 def mysql_url():
+    server = _conda_program("mysql", "bin/mysqld")
+    yield from _mysql(
+        [server, "--initialize-insecure"], [server, "--mysqlx=OFF"], "--skip-log-bin", as_root=True
+    )
+
+
+def _mysql(install, server, setting, as_root=False):
     import pymysql
 
-    install, mariadbd = (_program(name, "/usr/sbin") for name in ("mariadb-install-db", "mariadbd"))
-    with _home("mysql") as (folder, launch):
-        common = [
-            "--no-defaults",
-            f"--datadir={folder}/data",
-            f"--tmpdir={folder}",
-            "--innodb-log-file-size=8M",
-        ]
-        subprocess.run([install, *common, "--skip-test-db"], check=True, capture_output=True, **launch)
+    with _home(None if as_root else "mysql") as (folder, launch):
+        common = ["--no-defaults", f"--datadir={folder}/data", f"--tmpdir={folder}", setting]
+        common += ["--user=root"] * (as_root and os.geteuid() == 0)
+        subprocess.run([install[0], *common, *install[1:]], check=True, capture_output=True, **launch)
         (folder / "setup.sql").write_text(
             "CREATE DATABASE tests CHARSET utf8mb4;\n"
             f"CREATE USER tester@'127.0.0.1' IDENTIFIED BY '{PASSWORD}';\n"
@@ -98,13 +115,50 @@ def mysql_url():
         )
         port = _free_port()
         listen = ["--bind-address=127.0.0.1", f"--port={port}", f"--socket={folder}/socket"]
-        command = [mariadbd, *common, *listen, f"--init-file={folder}/setup.sql", "--skip-name-resolve"]
+        command = [
+            server[0],
+            *common,
+            *server[1:],
+            *listen,
+            f"--init-file={folder}/setup.sql",
+            "--skip-name-resolve",
+        ]
 
         def connect():
             return pymysql.connect(host="127.0.0.1", port=port, user="tester", password=PASSWORD)
 
         with _serving(command, folder, launch, connect, signal.SIGTERM):
             yield f"mysql://tester:{PASSWORD}@127.0.0.1:{port}/tests"
+
+
+@pytest.fixture(scope="session")
+def trino_url():
+    """One node with the memory connector alone, which starts in a fraction of the time."""
+    import trino
+
+    java, home = (_conda_program("trino", name) for name in ("bin/java", "opt/trino-server"))
+    with _home(None) as (folder, launch):
+        port = _free_port()
+        (folder / "plugin").mkdir()
+        (folder / "plugin" / "memory").symlink_to(home / "plugin" / "memory")
+        (folder / "etc" / "catalog").mkdir(parents=True)
+        (folder / "etc" / "catalog" / "memory.properties").write_text("connector.name=memory\n")
+        (folder / "config").write_text(
+            f"coordinator=true\nhttp-server.http.port={port}\ndiscovery.uri=http://127.0.0.1:{port}\n"
+            "node.environment=test\nnode.bind-ip=127.0.0.1\nnode.internal-address=127.0.0.1\n"
+        )
+        options = ["-Xmx2g", "-XX:+UseG1GC", "-XX:TieredStopAtLevel=1", "-Djdk.attach.allowAttachSelf=true"]
+        command = [java, *options, "-Dconfig=config", "-cp", f"{home}/lib/*", "io.trino.server.TrinoServer"]
+
+        def connect():
+            connection = trino.dbapi.connect("127.0.0.1", port, "tester", max_attempts=1)
+            connection.cursor().execute(
+                "CREATE TABLE IF NOT EXISTS memory.default.up AS SELECT 1 x"
+            ).fetchall()
+            return connection
+
+        with _serving(command, folder, launch, connect, signal.SIGKILL):
+            yield f"trino://tester@127.0.0.1:{port}/memory/default"
 
 
 @pytest.fixture(scope="session")
@@ -131,21 +185,32 @@ def spark(tmp_path_factory):
 
 
 def on(*engines):
-    """Run a test on these engines alone."""
+    """Run a test on these engines alone. "mysql" stands for MariaDB too."""
+    engines = dict.fromkeys([*engines, *["mariadb"] * ("mysql" in engines)])
     return pytest.mark.parametrize("db", [_engine(name) for name in engines], indirect=True)
 
 
 def _engine(name):
-    return pytest.param(name, marks=[] if name in ("sqlite", "duckdb") else pytest.mark.full)
+    return pytest.param(name, marks=[] if name in ("sqlite", "duckdb", *TRANSLATED) else pytest.mark.full)
 
 
-EVERY_ENGINE = ("sqlite", "duckdb", "postgres", "mysql", "spark", "clickhouse")
+EVERY_ENGINE = (
+    "sqlite",
+    "duckdb",
+    "postgres",
+    "mysql",
+    "mariadb",
+    "spark",
+    "clickhouse",
+    "trino",
+    "bigquery",
+)
 
 
 @pytest.fixture
 def db(request):
     """What to give `verify` for the engine that `on` names."""
-    if request.param in ("postgres", "mysql"):
+    if request.param in ("postgres", "mysql", "mariadb", "trino"):
         return request.getfixturevalue(f"{request.param}_url")
     if request.param == "spark":
         request.getfixturevalue("spark")
@@ -156,5 +221,10 @@ def db(request):
 def engine(db):
     from treerules.databases import connected
 
-    with connected(db) as connection:
-        yield connection
+    if db == "bigquery" or db in TRANSLATED:
+        with closing(ZetaSQL() if db == "bigquery" else Translated(db)) as connection:
+            connection.connect()
+            yield connection
+    else:
+        with connected(db) as connection:
+            yield connection

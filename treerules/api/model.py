@@ -222,23 +222,27 @@ class Model(RuleModel):
         return to_code(self, language)
 
     @documented
-    def to_sql(self, dialect: str = "duckdb", table: str = "data", **options: Any) -> str:
-        """Write the model as SQL.
+    def to_sql(self, dialect: str | None = None, table: str | None = None, **options: Any) -> str:
+        """Write the model as SQL. That for the table which it was trained on uses the table's types.
 
         Args:
-            dialect: duckdb, sqlite, postgres, mysql, spark, clickhouse, sqlserver, oracle, snowflake,
-                bigquery or trino.
-            table: The table to read, as `table` or `schema.table`.
-            **options: `form` is select, view, expression, dbt or where. `view` names the view, and `rule` is
-                the number of the rule for a WHERE clause. `probabilities` and `fingerprint` add columns,
-                `prefix` begins each output's name, and `columns` maps the model's names to the table's.
+            dialect: duckdb, sqlite, postgres, mysql, spark, clickhouse, trino, bigquery, sqlserver, oracle or
+                snowflake. By default that of the database it was trained on, or else duckdb.
+            table: The table to read, as `table` or `schema.table`. By default that of training, or `data`.
+            **options: `db` is the URL at which to read the table's types, `types` gives them by column, and
+                `typed` assumes the natural ones or, if False, none. `form` is select, view, dbt, expression,
+                where, update or function. `view` and `function` name those, and `rule` is the number of the
+                rule for a WHERE clause. `keep` lists the table's columns to keep, `probabilities` and
+                `fingerprint` add columns, and `prefix` begins each output's name. `columns` maps the model's
+                names to the table's.
 
         Returns:
             By default one `SELECT` that keeps the table's columns, and adds `prediction` and `rule_id`.
         """
+        from treerules.databases import with_table_types
         from treerules.export.sql import to_sql
 
-        return to_sql(self, dialect, table, **options)
+        return to_sql(self, **with_table_types({"dialect": dialect, "table": table, **options}))
 
     @documented
     def to_onnx(self, *, matrix: bool = False, all_columns: bool = False) -> "onnx.ModelProto":
@@ -298,9 +302,10 @@ class Model(RuleModel):
         Returns:
             The files that were written.
         """
+        from treerules.databases import with_table_types
         from treerules.export.formats import output_paths, save_all
 
-        return save_all(self, output_paths(path), force=force, **options)
+        return save_all(self, output_paths(path), force=force, **with_table_types(options))
 
     def __str__(self) -> str:
         from treerules.export.listing import to_listing

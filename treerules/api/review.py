@@ -70,6 +70,9 @@ def verify(
     files: Sequence[str | os.PathLike[str]] = (),
     db: str | None = None,
     table: str | None = None,
+    deployed: str | None = None,
+    typed: bool = False,
+    prefix: str = "",
     columns: Mapping[str, str] | None = None,
     **reading: Any,
 ) -> "Verification":
@@ -82,6 +85,9 @@ def verify(
         db: The URL of the engine for SQL, in place of SQLite and DuckDB.
         table: With `db`, a real table on whose types and rows the SQL is checked. Nothing is written.
             With a URL as `data`, the table to read.
+        deployed: With `db`, a view or table whose stored predictions are compared with the model's.
+        typed: Run the SQL for known types: those of `table`, or else the natural ones.
+        prefix: What the names of the stored outputs begin with.
         columns: The table's name for each column that the model calls otherwise.
         **reading: Options for reading a table, such as `missing` and `decimal`, as in `train`.
 
@@ -96,7 +102,16 @@ def verify(
     from treerules.review.verify import verify
 
     return verify(
-        _model(model), data, files=files, db=db, table=table, columns=columns, options=read_options(reading)
+        _model(model),
+        data,
+        files=files,
+        db=db,
+        table=table,
+        deployed=deployed,
+        typed=typed,
+        prefix=prefix,
+        columns=columns,
+        options=read_options(reading),
     )
 
 

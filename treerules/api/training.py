@@ -11,6 +11,7 @@ from treerules.api.model import Model
 from treerules.api.options import RunOptions, TrainRequest, TreeRequest, is_spark_frame, takes
 from treerules.data.options import listed
 from treerules.data.sources import estimate_size, source_name
+from treerules.data.sources.database import DatabaseTable
 from treerules.data.training import read_training
 from treerules.declarations import given
 from treerules.errors import TreerulesError
@@ -56,6 +57,7 @@ def train(request: TrainRequest) -> Model:
         options=_as_json(options),
         source=source_name(job.data, job.reading),
         notes=tuple(notes),
+        source_table=job.data.source_table if isinstance(job.data, DatabaseTable) else None,
     )
     return Model.of(replace(model, training=record))
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from treerules.cli.flags import valued
+from treerules.cli.flags import items, valued
 from treerules.cli.shared import Encoding, Force, ModelPath, load_model, refuse_overwriting
 
 _OUTPUT = (
@@ -14,7 +14,7 @@ _OUTPUT = (
 )
 _DIALECTS = (
     "duckdb (default), sqlite, postgres, mysql, spark, clickhouse, "
-    "sqlserver, oracle, snowflake, bigquery or trino"
+    "trino, bigquery, sqlserver, oracle or snowflake"
 )
 
 
@@ -23,10 +23,19 @@ def export(
     outputs: Annotated[list[str], typer.Option("--output", "-o", metavar="FILE", help=_OUTPUT)],
     dialect: Annotated[str | None, valued("NAME", f"SQL: {_DIALECTS}.")] = None,
     table: Annotated[str | None, valued("NAME", "SQL: the table to read, `data` by default.")] = None,
+    db: Annotated[
+        str | None, valued("URL", "SQL: read the table's types here, and write plain SQL for them.")
+    ] = None,
+    typed: Annotated[
+        bool | None,
+        typer.Option("--typed/--any-types", help="SQL: assume each column's natural type, or assume none."),
+    ] = None,
     form: Annotated[
-        str | None, valued("NAME", "SQL: select (default), view, expression, dbt or where.")
+        str | None, valued("NAME", "SQL: select (default), view, dbt, expression, where, update or function.")
     ] = None,
     view: Annotated[str | None, valued("NAME", "SQL: create a view of this name.")] = None,
+    function: Annotated[str | None, valued("NAME", "SQL: create a function or macro of this name.")] = None,
+    keep: Annotated[list[str] | None, valued("A,B", "SQL: keep only these columns of the table.")] = None,
     rule: Annotated[int | None, valued("N", "SQL: write the WHERE clause of this rule's rows.")] = None,
     column: Annotated[
         list[str] | None, valued("MODEL=TABLE", "SQL: the table's name for a column. Give it once for each.")
@@ -48,12 +57,16 @@ def export(
     cutoff: Annotated[float | None, valued("RATE", "Predict that class from this rate of it on.")] = None,
     encoding: Encoding = None,
     force: Force = False,
+    check: Annotated[
+        bool,
+        typer.Option("--check", help="Write nothing, and exit with 1 if a file differs from a fresh export."),
+    ] = False,
 ) -> None:
     """Write a model as rules, JSON, Python, JavaScript, SQL, ONNX, a report, a workbook or a drawing.
 
     Example: treerules export out/model.rules -o score.sql --dialect postgres --table customers
     """
-    from treerules.export.formats import output_paths, save_all
+    from treerules.export.formats import output_paths, save_all, stale_files
 
     paths = [path for output in outputs for path in output_paths(output)]
     refuse_overwriting(paths, [model])
@@ -63,6 +76,12 @@ def export(
         "table": table,
         "form": form,
         "view": view,
+        "function": function,
+        "keep": keep and items(keep),
+        "db": db,
+        "typed": typed,
+        "positive": positive,
+        "cutoff": cutoff,
         "rule": rule,
         "probabilities": probabilities,
         "fingerprint": fingerprint,
@@ -76,5 +95,17 @@ def export(
         from treerules.export.sql import column_mapping
 
         options["columns"] = column_mapping(column, known=loaded.schema.positions)
-    written = save_all(loaded, paths, force=force, positive=positive, cutoff=cutoff, **options)
-    print(f"Wrote {', '.join(map(str, written))}", file=sys.stderr)
+    if options.pop("db"):
+        from treerules.databases import with_table_types
+
+        options = with_table_types(options | {"db": db})
+    if not check:
+        print(
+            f"Wrote {', '.join(map(str, save_all(loaded, paths, force=force, **options)))}", file=sys.stderr
+        )
+    elif stale := stale_files(loaded, paths, **options):
+        for path in stale:
+            print(f"{path} {'differs from a fresh export' if path.is_file() else 'is absent'}.")
+        raise typer.Exit(1)
+    else:
+        print("Every file is what a fresh export would write.")

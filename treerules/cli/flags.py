@@ -68,7 +68,7 @@ def _flag(option: Any, declared: Any) -> inspect.Parameter:
     )
 
 
-def _items(values: Sequence[str]) -> list[str]:
+def items(values: Sequence[str]) -> list[str]:
     """The items of a flag that may be repeated and may hold commas. Quote an item that has one, as in CSV."""
     return [item.strip() for row in csv.reader(values, skipinitialspace=True) for item in row if item.strip()]
 
@@ -83,7 +83,7 @@ def _codes(text: str) -> list[str]:
 
 def _pairs(values: Sequence[str], flag: str, example: str) -> dict[str, float]:
     pairs = {}
-    for item in _items(values):
+    for item in items(values):
         if (match := re.fullmatch(r"(.+)=\s*([-+]?\d*\.?\d+(?:e[-+]?\d+)?)", item)) is None:
             raise TreerulesError(f'--{flag} takes items such as {example}, not "{item}".')
         pairs[match[1].strip()] = float(match[2])
@@ -105,9 +105,9 @@ def _first_years(values: Sequence[str]) -> Any:
 
 # How the flags of options that are lists or mappings are typed. Each may be repeated.
 _READERS: dict[str, Callable[[list[str]], Any]] = {
-    **dict.fromkeys(("ignore", "categorical", "numeric", "keep"), _items),
+    **dict.fromkeys(("ignore", "categorical", "numeric", "keep"), items),
     "names": lambda values: [name.strip() for text in values for name in text.split(",")],
-    "skip_rows": lambda values: [int(row) if row.isdecimal() else row for row in _items(values)],
+    "skip_rows": lambda values: [int(row) if row.isdecimal() else row for row in items(values)],
     "missing": lambda values: [code for text in values for code in _codes(text)],
     "class_weight": lambda values: (
         "balanced" if values == ["balanced"] else _pairs(values, "class-weight", "yes=5")
@@ -115,7 +115,7 @@ _READERS: dict[str, Callable[[list[str]], Any]] = {
     "monotonic_cst": lambda values: _pairs(values, "monotonic-cst", "income=-1"),
     "costs": _costs,
     "ordered": lambda values: {
-        name: _items([levels]) for name, _, levels in (text.partition("=") for text in values)
+        name: items([levels]) for name, _, levels in (text.partition("=") for text in values)
     },
     "first_year": _first_years,
 }

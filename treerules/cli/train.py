@@ -54,8 +54,10 @@ def train(
     refuse_overwriting(paths, [data, run.test, run.validation])
     if is_url(data):
         reading = replace(reading, table=table)
-        has_sql = any(path.suffix.lower() == ".sql" for path in paths)
-        dialect, table = (dialect or parse_address(data).scheme, table) if has_sql else (dialect, None)
+        if any(path.suffix.lower() == ".sql" for path in paths):
+            dialect = dialect or parse_address(data).scheme
+        else:
+            table = None
     check_outputs(paths, force=force, dialect=dialect, table=table)
 
     from treerules.api.training import train

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from treerules.cli.flags import with_options
+from treerules.cli.flags import valued, with_options
 from treerules.cli.shared import AsJson, ModelPath, OptionalDataPath, load_model, print_json
 from treerules.data.options import ReadOptions
 
@@ -15,7 +15,7 @@ _FILE_HELP = (
 )
 _DB_HELP = (
     "Run the SQL here, in a temporary table: postgresql://USER@HOST/DATABASE, mysql://USER@HOST/DATABASE, "
-    "sqlite:///FILE, duckdb:///FILE, spark or clickhouse."
+    "trino://USER@HOST/CATALOG/SCHEMA, sqlite:///FILE, duckdb:///FILE, spark or clickhouse."
 )
 _TABLE_HELP = (
     "With --db: check this table's column types, and the SQL on its rows. Nothing is written. "
@@ -32,6 +32,12 @@ def verify(
     file: Annotated[list[str] | None, typer.Option("--file", metavar="FILE", help=_FILE_HELP)] = None,
     db: Annotated[str | None, typer.Option(metavar="URL", help=_DB_HELP)] = None,
     table: Annotated[str | None, typer.Option(metavar="NAME", help=_TABLE_HELP)] = None,
+    deployed: Annotated[
+        str | None,
+        valued("NAME", "With --db: compare the predictions in this view or table with the model's."),
+    ] = None,
+    typed: Annotated[bool, typer.Option("--typed", help="Run the plain SQL for known types.")] = False,
+    prefix: Annotated[str | None, valued("TEXT", "What the stored outputs' names begin with.")] = None,
     column: Annotated[list[str] | None, typer.Option(metavar="MODEL=TABLE", help=_COLUMN_HELP)] = None,
     as_json: AsJson = False,
     reading: ReadOptions,
@@ -45,7 +51,7 @@ def verify(
     Examples:
       treerules verify out/model.json loans.csv
       treerules verify out/model.json --file out/model.sql
-      treerules verify out/model.json --db postgresql://me@localhost/bank --table loans
+      treerules verify out/model.json --db postgresql://me@localhost/bank --deployed loans_scored
     """
     from treerules.export.sql import column_mapping
     from treerules.review import verify as checking
@@ -55,7 +61,18 @@ def verify(
         files, data = [data, *files], None
     loaded = load_model(model, reading.encoding)
     columns = column_mapping(column or (), loaded.schema.positions)
-    result = checking.verify(loaded, data, files=files, db=db, table=table, columns=columns, options=reading)
+    result = checking.verify(
+        loaded,
+        data,
+        files=files,
+        db=db,
+        table=table,
+        deployed=deployed,
+        typed=typed,
+        prefix=prefix or "",
+        columns=columns,
+        options=reading,
+    )
     if as_json:
         print_json(result.to_dict())
     else:

@@ -33,7 +33,7 @@ def bad_address() -> TreerulesError:
     return TreerulesError(
         "Cannot read the database's URL. Write postgresql://USER:PASSWORD@HOST:PORT/DATABASE, "
         "mysql://USER:PASSWORD@HOST:PORT/DATABASE, sqlite:///FILE or duckdb:///FILE. "
-        f"{option('db')} also takes spark or clickhouse."
+        f"{option('db')} also takes trino://USER@HOST:PORT/CATALOG/SCHEMA, spark or clickhouse."
     )
 
 

@@ -22,21 +22,20 @@ Rows = tuple[Sequence[str], Sequence[Any]]
 ValueRows = Sequence[Sequence[Any]]
 
 
-def sql_types(*names: str) -> Mapping[Kind, str]:
-    """In the order of `Kind`: number, date, timestamp, timestamp utc, time, text, integer, boolean."""
-    return dict(zip(Kind, names, strict=True))
-
-
 class Database(ABC):
     """A connection. Only `load` writes, and only to a temporary table."""
 
-    types: ClassVar[Mapping[Kind, str]]
+    # The type in which times are loaded, if the engine's own cannot hold every duration.
+    text_for_times: ClassVar[str] = ""
+    # How many rows `load` takes at a time.
+    max_rows: ClassVar[int] = BATCH_ROWS
     # Whether a query can be kept away from this machine's files.
     confined: ClassVar[bool] = True
     connection: Any
 
     def __init__(self, dialect: Dialect, address: Address) -> None:
         self.dialect, self.address = dialect, address
+        self.types = {**dialect.types, Kind.TIME: self.text_for_times or dialect.types[Kind.TIME]}
 
     @abstractmethod
     def connect(self) -> None: ...
@@ -57,11 +56,26 @@ class Database(ABC):
         """The query that gives a whole table."""
         return f"SELECT * FROM {table}"
 
+    def describe(self, table: str) -> dict[str, str]:
+        """The `column_types` of a table as the user named it."""
+        try:
+            return self.column_types(self.dialect.table(table))
+        except TreerulesError:
+            raise
+        except Exception as error:  # Each driver has errors of its own.
+            failure = self.explained(error)
+        raise TreerulesError(f'Cannot read table "{table}": {failure}')
+
     def column_types(self, table: str) -> dict[str, str]:
-        batches = self.fetch(f"DESCRIBE {table}")
-        return {
-            name: declared for batch in batches for name, declared, *_ in zip(*batch.values(), strict=True)
-        }
+        """Each column's type, with COLLATE if that may not compare bytes, and NOT NULL if that is known."""
+        return {name: declared for name, declared, *_ in self._rows(f"DESCRIBE {table}")}
+
+    def _rows(self, sql: str) -> list[tuple[Any, ...]]:
+        return [row for batch in self.fetch(sql) for row in zip(*batch.values(), strict=True)]
+
+    def _has_collations(self) -> bool:
+        """For an engine that tells of them only in the text of its definitions."""
+        return bool(self._rows("SELECT 1 FROM sqlite_master WHERE upper(sql) LIKE '%COLLATE%'"))
 
     def exactly(self, column: str, declared: str) -> str:
         """What to select so that the client gets the column's very value."""

@@ -12,7 +12,6 @@ from treerules.databases.base import (
     ValueRows,
     clock_text,
     driver,
-    sql_types,
 )
 from treerules.model.schema import Kind
 
@@ -20,16 +19,6 @@ from treerules.model.schema import Kind
 class ClickHouse(Database):
     """The embedded engine, chdb."""
 
-    types = sql_types(
-        "Float64",
-        "Date32",
-        "DateTime64(6, 'UTC')",
-        "DateTime64(6, 'UTC')",
-        "String",
-        "String",
-        "Int64",
-        "Bool",
-    )
     confined = False
 
     def connect(self) -> None:

@@ -25,8 +25,15 @@ class DuckDB(Database):
     def confine(self) -> None:
         self.connection.execute("SET enable_external_access = false; SET lock_configuration = true")
 
+    def column_types(self, table: str) -> dict[str, str]:
+        collation = " COLLATE any" * self._has_collations()
+        return {
+            name: declared + collation * (declared == "VARCHAR") + " NOT NULL" * (nullable == "NO")
+            for name, declared, nullable, *_ in self._rows(f"DESCRIBE {table}")
+        }
+
     def exactly(self, column: str, declared: str) -> str:
-        return f"{column}::VARCHAR" if declared.lower() in _AS_TEXT else column
+        return f"{column}::VARCHAR" if declared.lower().removesuffix(" not null") in _AS_TEXT else column
 
     def load(self, columns: Mapping[str, Kind], rows: ValueRows) -> None:
         self.connection.register(SCRATCH, _arrow(columns, rows))

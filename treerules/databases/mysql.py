@@ -16,13 +16,12 @@ from treerules.databases.base import (
     cursor_batches,
     cursor_rows,
     driver,
-    sql_types,
 )
 from treerules.model.schema import Kind
 
 
 class MySQL(Database):
-    types = sql_types("DOUBLE", "DATE", "DATETIME(6)", "DATETIME(6)", "TEXT", "LONGTEXT", "BIGINT", "BOOLEAN")
+    text_for_times = "TEXT"
 
     def connect(self) -> None:
         pymysql, at = driver("pymysql", "mysql"), self.address
@@ -61,9 +60,18 @@ class MySQL(Database):
             yield from cursor_batches(cursor)
         self.connection.rollback()
 
+    def column_types(self, table: str) -> dict[str, str]:
+        return {
+            name: declared + f" COLLATE {collation}" * bool(collation) + " NOT NULL" * (nullable == "NO")
+            for name, declared, collation, nullable, *_ in self._rows(f"SHOW FULL COLUMNS FROM {table}")
+        }
+
     def select_all(self, table: str) -> str:
         quoted = ((self.dialect.quote(name), declared) for name, declared in self.column_types(table).items())
-        return f"SELECT {', '.join(f'{self.exactly(*pair)} AS {pair[0]}' for pair in quoted)} FROM {table}"
+        columns = (
+            f"{self.exactly(*pair)} AS {pair[0]}" if "float" in pair[1] else pair[0] for pair in quoted
+        )
+        return f"SELECT {', '.join(columns)} FROM {table}"
 
     def read(self, sql: str) -> Generator[Rows, None, None]:
         with self.connection.cursor() as cursor:
@@ -78,6 +86,8 @@ class MySQL(Database):
                 yield names, [*map(_typed, columns, cursor._result.fields)]
 
     def exactly(self, column: str, declared: str) -> str:
+        if declared.startswith("bit"):
+            return f"{column} + 0"
         return f"CAST({column} AS DOUBLE)" if declared.startswith("float") else column
 
     def holds(self, value: object) -> bool:

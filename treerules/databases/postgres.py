@@ -15,8 +15,8 @@ from treerules.databases.base import (
     ValueRows,
     cursor_batches,
     driver,
-    sql_types,
 )
+from treerules.export.sql.types import Family, sql_type
 from treerules.model.schema import Kind
 
 # One spelling of each type, whatever the server's own settings are.
@@ -24,12 +24,22 @@ _SPELLINGS = (
     "SET DateStyle = ISO; SET IntervalStyle = postgres; SET TimeZone = UTC; SET extra_float_digits = 3; "
     "SET client_encoding = UTF8"
 )
+# A domain is described by the type that it is based on.
+_COLUMNS = """
+SELECT attname, concat_ws(' ',
+  CASE WHEN typtype = 'd' THEN format_type(typbasetype, typtypmod) ELSE format_type(atttypid, atttypmod) END,
+  CASE WHEN typtype = 'e' THEN 'enum' END,
+  CASE WHEN NOT collisdeterministic THEN 'COLLATE ' || collname END,
+  CASE WHEN attnotnull THEN 'NOT NULL' END)
+FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
+LEFT JOIN pg_collation ON pg_collation.oid = attcollation
+WHERE attrelid = %s::regclass AND attnum > 0 AND NOT attisdropped
+ORDER BY attnum
+"""
 _BLOCK_BYTES = 16_000_000
 
 
 class PostgreSQL(Database):
-    types = sql_types("float8", "date", "timestamp", "timestamptz", "interval", "text", "bigint", "boolean")
-
     def connect(self) -> None:
         at = self.address
         given = {"host": at.host, "port": at.port, "user": at.user, "dbname": at.database}
@@ -91,11 +101,10 @@ class PostgreSQL(Database):
             raise ValueError(failure)
 
     def column_types(self, table: str) -> dict[str, str]:
-        with self._reading(f"{self.select_all(table)} LIMIT 0") as cursor:
-            return {column.name: column.type_display for column in cursor.description}
+        return dict(self.connection.execute(_COLUMNS, [table]).fetchall())
 
     def exactly(self, column: str, declared: str) -> str:
-        wider = "float8" if declared == "float4" else "text" if declared.startswith("bpchar") else None
+        wider = {Family.SINGLE: "float8", Family.PADDED: "text"}.get(sql_type(declared, "postgres").family)
         return f"{column}::{wider}" if wider else column
 
     def holds(self, value: object) -> bool:

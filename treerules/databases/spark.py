@@ -2,23 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 
-from treerules.databases.base import BATCH_ROWS, SCRATCH, Database, ResultBatch, ValueRows, driver, sql_types
+from treerules.databases.base import BATCH_ROWS, SCRATCH, Database, ResultBatch, ValueRows, driver
 from treerules.model.schema import Kind
 
 
 class Spark(Database):
     """The session that is running, or else a local one."""
 
-    types = sql_types(
-        "DOUBLE",
-        "DATE",
-        "TIMESTAMP_NTZ",
-        "TIMESTAMP",
-        "INTERVAL DAY TO SECOND",
-        "STRING",
-        "BIGINT",
-        "BOOLEAN",
-    )
     confined = False
 
     def connect(self) -> None:

@@ -14,14 +14,12 @@ from treerules.databases.base import (
     clock_text,
     cursor_batches,
     cursor_rows,
-    sql_types,
 )
+from treerules.export.sql.types import Family, sql_type
 from treerules.model.schema import Kind
 
 
 class SQLite(Database):
-    types = sql_types("REAL", "TEXT", "TEXT", "TEXT", "TEXT", "TEXT", "INTEGER", "INTEGER")
-
     def connect(self) -> None:
         path = self._file()
         self.connection = sqlite3.connect(
@@ -50,9 +48,21 @@ class SQLite(Database):
             )
 
     def column_types(self, table: str) -> dict[str, str]:
-        return self._types_of(self.select_all(table))
+        """A column may hold values of any type, so one whose values belie its type has none."""
+        types, collation = self._types_of(self.select_all(table)), " COLLATE any" * self._has_collations()
+        for name, declared in types.items():
+            family, column = sql_type(declared, "sqlite").family, self.dialect.quote(name)
+            odd = {
+                Family.DOUBLE: f"typeof({column}) = 'text'",
+                Family.BOOLEAN: f"{column} NOT IN (0, 1)",
+            }.get(family)
+            if odd and self._rows(f"SELECT 1 FROM {table} WHERE {odd} LIMIT 1"):
+                types[name] = "ANY"
+            types[name] += collation * (family is Family.TEXT)
+        return types
 
     def _types_of(self, sql: str) -> dict[str, str]:
+        self.connection.execute("DROP VIEW IF EXISTS temp.treerules_types")
         self.connection.execute(f"CREATE TEMPORARY VIEW treerules_types AS {sql}")
         described = self.connection.execute("PRAGMA table_xinfo(treerules_types)")
         return {name: declared for _, name, declared, *_ in described}

@@ -1,6 +1,7 @@
 """Saving a model: which writer each suffix has, and which files may be replaced."""
 
 import os
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
@@ -55,6 +56,10 @@ _SQL_OPTIONS = (
     "fingerprint",
     "columns",
     "prefix",
+    "function",
+    "keep",
+    "typed",
+    "types",
 )
 _ONNX_OPTIONS = ("matrix", "all_columns")
 _REPORT_OPTIONS = ("positive", "title")
@@ -88,13 +93,30 @@ def save(
 
 def save_all(model: RuleModel, paths: Iterable[Path], *, force: bool = False, **options: Any) -> list[Path]:
     """Write every file or none. Each writer gets its own options; `positive` and `cutoff` apply to all."""
-    formats, given = check_outputs(paths, model, force=force, **options), _given(options)
+    contents = _contents(model, check_outputs(paths, model, force=force, **options), options)
+    write_files(contents)
+    return list(contents)
+
+
+def stale_files(model: RuleModel, paths: Iterable[Path], **options: Any) -> list[Path]:
+    """The files that are absent, or that `save_all` would change in more than their line ends."""
+    contents = _contents(model, check_outputs(paths, model, force=True, **options), options)
+    return [
+        path
+        for path, content in contents.items()
+        if not path.is_file() or path.read_bytes().removeprefix(BOM_UTF8).splitlines() != content.splitlines()
+    ]
+
+
+def _contents(
+    model: RuleModel, formats: Mapping[Path, Format], options: Mapping[str, Any]
+) -> dict[Path, bytes]:
+    given = _given(options)
     if given.keys() & _RISK_OPTIONS:
         from treerules.model.risk import with_risk
 
         model = with_risk(model, given.get("positive"), given.get("cutoff"))
-    write_files({path: format.write(model, given) for path, format in formats.items()})
-    return list(formats)
+    return {path: format.write(model, given) for path, format in formats.items()}
 
 
 def to_code(model: RuleModel, language: str) -> str:
@@ -135,11 +157,11 @@ def check_outputs(
 
 
 def _given(options: Mapping[str, Any]) -> dict[str, Any]:
-    """None is an option left out, and so is a switch that is off. A class can be False."""
+    """None is an option left out, and so is a switch that is off. A class or `typed` can be False."""
     return {
         name: value
         for name, value in options.items()
-        if value is not None and (value is not False or name == "positive")
+        if value is not None and (value is not False or name in ("positive", "typed"))
     }
 
 
@@ -155,7 +177,7 @@ def _does_not_apply(name: str) -> TreerulesError:
         known = dict.fromkeys(known for format in FORMATS.values() for known in format.options)
         return TreerulesError(f"Saving has no option {name}. {suggestion(name, known)}")
     # The command line gives `columns` one pair at a time.
-    typed = option(name).replace("--columns", "--column")
+    typed = option(name).replace("--columns", "--column").replace("--types", "--db")
     return TreerulesError(f"{typed} applies only to {' and '.join(suffixes)} files. Leave it out.")
 
 

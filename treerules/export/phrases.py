@@ -47,7 +47,7 @@ class Phrases:
         if column.other_as is None or any(test.negated != _passes(test, column.other_as) for test in sets):
             return
         known = frozenset(column.categories).union(*(test.values for test in sets))
-        shown = [_listed(column, test, known) for test in sets]
+        shown = [listed(column, test, known) for test in sets]
         # A category that is neither in the header nor in a printed rule would be read back as OTHER.
         still_named = frozenset(column.categories).union(*(test.values for test in shown))
         if shown != sets and still_named == known:
@@ -64,7 +64,7 @@ class Phrases:
         if known is None or isinstance(condition, Interval):
             return condition
         column = self.schema[condition.column]
-        return _listed(column, condition, known) if _passes(condition, column.other_as) else condition
+        return listed(column, condition, known) if _passes(condition, column.other_as) else condition
 
     @property
     def stand_ins(self) -> dict[str, str]:
@@ -218,13 +218,13 @@ def _run_of_levels(column: Column, test: Members) -> list[tuple[str, Label]]:
     return [(">=", levels[0])] * (start > 0) + [("<=", levels[-1])] * (levels[-1] != column.categories[-1])
 
 
-def _listed(column: Column, test: Members, known: frozenset[Label]) -> Members:
+def listed(column: Column, test: Members, known: frozenset[Label]) -> Members:
     """A complement as the list of the known categories in it, unless that list would be the longer read."""
     n_listed = len(known) - len(test.values) if test.negated else 0
     is_short = 0 < n_listed <= max(len(test.values), _SHORT_LIST)
     if is_short or (n_listed and column.is_ordinal):
-        listed = replace(test, values=known - test.values, negated=False)
-        return listed if is_short or _run_of_levels(column, listed) else test
+        rest = replace(test, values=known - test.values, negated=False)
+        return rest if is_short or _run_of_levels(column, rest) else test
     return test
 
 

@@ -90,6 +90,15 @@ class Assessment:
 
 
 @dataclass(frozen=True)
+class SourceTable:
+    """A database's table, with the declared type of each column."""
+
+    dialect: str
+    name: str
+    types: dict[str, str]
+
+
+@dataclass(frozen=True)
 class Training:
     """How a model was trained, and how it scored.
 
@@ -101,6 +110,7 @@ class Training:
         chosen: The options that the learner settled by validation, where the user set none.
         positive: The class whose rate is the risk, if the user named one.
         cutoff: The rate from which a rule predicts that class, if majority vote does not decide.
+        source_table: The table that the rows came from, which SQL is written for unless another is named.
     """
 
     algorithm: str
@@ -114,3 +124,4 @@ class Training:
     cutoff: float | None = None
     assessment: Assessment | None = None
     chosen: dict[str, object] = field(default_factory=dict)
+    source_table: SourceTable | None = None

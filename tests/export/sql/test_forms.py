@@ -107,12 +107,9 @@ def test_a_small_model_has_one_when_for_each_rule_and_a_header():
         'IF age <= 30.5 AND job IN ("a", "b") THEN y = 1\nRULE 7: IF age > 60 THEN y = 2\nELSE y = 0'
     )
     sql = to_sql(model, "sqlite")
-    assert (
-        "WHEN `age` <= 30.5e0 AND `job` IN ('a', 'b') THEN 8  -- 1\n      WHEN `age` > 60 THEN 7  -- 2\n"
-        in sql
-    )
+    assert "WHEN age <= 30.5 AND job IN ('a', 'b') THEN 8  -- 1\n      WHEN age > 60 THEN 7  -- 2\n" in sql
     assert model.fingerprint in sql
-    assert "--   `age`: a number\n--   `job`: text\n" in sql
+    assert "--   age: a number\n--   job: text\n" in sql
 
 
 @on("sqlite", "duckdb", "postgres", "spark", "clickhouse")
@@ -154,9 +151,9 @@ def test_names_that_differ_only_in_case_are_told_apart_or_refused(engine):
 
 
 def test_plain_names_are_capitals_where_the_engine_stores_them_so():
-    assert 't."X"' in to_sql(SIMPLE, "snowflake")
+    assert '"X"::FLOAT' in to_sql(SIMPLE, "snowflake")
     assert 'FROM "S"."loans" t' in to_sql(SIMPLE, "oracle", 's."loans"')
-    assert 't."x"' in to_sql(SIMPLE, "snowflake", columns={"x": "x"})
+    assert '"x"::FLOAT' in to_sql(SIMPLE, "snowflake", columns={"x": "x"})
 
 
 @pytest.mark.parametrize(

@@ -2,14 +2,18 @@
 
 import math
 import random
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import pytest
 import sqlglot
 
 from tests.export.sql.running import assert_agrees
 from tests.random_models import decide, random_list, random_rows, random_schema, random_tree
+from tests.read.models import with_stand_ins
 from tests.servers import EVERY_ENGINE, on
+from tests.stand_ins import TRANSLATED
 from treerules.databases.base import SCRATCH
 from treerules.errors import TreerulesError
 from treerules.export.sql import DIALECTS, FORMS, to_sql
@@ -17,14 +21,28 @@ from treerules.export.sql.literals import sqlite_digits
 from treerules.model.core import RuleModel
 from treerules.model.schema import Column, Kind, Schema
 from treerules.model.tree import Node, Tree
+from treerules.review.verify.rows import probe_rows
+from treerules.review.verify.runners import Select
 
-N_SEEDS = {"sqlite": 30, "duckdb": 8, "spark": 2, "clickhouse": 4}
+N_SEEDS = {"sqlite": 30, "duckdb": 8, "spark": 2, "clickhouse": 4, "trino": 3} | dict.fromkeys(
+    ("bigquery", *TRANSLATED), 4
+)
 
 
 def models(engine):
     for seed in range(N_SEEDS.get(engine.dialect.name, 20)):
         yield seed, random_list(seed)
-        yield seed, random_tree(seed, 60 if seed % 2 else 7)
+        yield seed, with_stand_ins(random_tree(seed, 60 if seed % 2 else 7), seed)
+
+
+def spare_names(model, engine):
+    """Other names for the columns that the engine cannot have."""
+    names = enumerate(model.schema.positions)
+    return {
+        name: f"c{place}"
+        for place, name in names
+        if not engine.dialect.fits(name) or engine.dialect.name in TRANSLATED
+    }
 
 
 def balanced_tree(depth):
@@ -38,24 +56,34 @@ def balanced_tree(depth):
     return RuleModel(Schema((Column("x", Kind.NUMBER),), Column("y", Kind.NUMBER)), Tree.from_nodes(nodes))
 
 
-@on(*EVERY_ENGINE)
-def test_select_agrees_with_the_model(engine):
+@on(*EVERY_ENGINE, *TRANSLATED)
+@pytest.mark.parametrize("typed", [False, True], ids=["any types", "typed"])
+def test_select_agrees_with_the_model(engine, typed):
     for seed, model in models(engine):
-        assert_agrees(engine, model, random_rows(seed, model.schema))
+        rows = random_rows(seed, model.schema)
+        select = Select.exported(model, engine, spare_names(model, engine), typed=typed)
+        rows = [*filter(select.holds, rows + probe_rows(model) * (seed < 2))]
+        assert_agrees(engine, model, rows, select.columns, typed=typed)
 
 
 @on(*EVERY_ENGINE)
-def test_expressions_and_where_clauses_agree_with_the_model(engine):
-    for seed, model in list(models(engine))[: 2 if engine.dialect.name == "spark" else 4]:
-        rows, dialect = random_rows(seed, model.schema, 60), engine.dialect.name
-        kinds = {"id": Kind.INTEGER} | {column.name: column.kind for column in model.schema.columns}
+@pytest.mark.parametrize("typed", [False, True], ids=["any types", "typed"])
+def test_expressions_and_where_clauses_agree_with_the_model(engine, typed):
+    for seed, model in list(models(engine))[: 2 if engine.dialect.name in ("spark", "trino") else 4]:
+        rows, dialect, names = (
+            random_rows(seed, model.schema, 60),
+            engine.dialect.name,
+            spare_names(model, engine),
+        )
+        written = partial(to_sql, typed=typed, columns=names)
+        kinds = {"id": Kind.INTEGER} | {names.get(c.name, c.name): c.kind for c in model.schema.columns}
         engine.load(kinds, [[i, *row.values()] for i, row in enumerate(rows)])
         rules = [decide(model, row) for row in rows]
-        prediction = to_sql(model, dialect, form="expression")
+        prediction = written(model, dialect, form="expression")
         [found] = engine.fetch(f"SELECT\n{prediction} AS p FROM {SCRATCH} ORDER BY id")
         assert found == {"p": [rule.outcome for rule in rules]}
         for number in {rules[0].number, 0}:
-            batches = engine.fetch(f"SELECT id FROM {SCRATCH}\n{to_sql(model, dialect, rule=number)}")
+            batches = engine.fetch(f"SELECT id FROM {SCRATCH}\n{written(model, dialect, rule=number)}")
             taken = sorted(i for batch in batches for i in batch["id"])
             assert taken == [i for i, rule in enumerate(rules) if rule.number == number]
 
@@ -100,14 +128,24 @@ def test_every_form_parses(dialect):
             for place, column in enumerate(model.schema.columns)
             if not DIALECTS[dialect].fits(column.name)
         }
-        for form in {*FORMS} - {"dbt"} if seed < 2 else ["select"]:
+        for form in {*FORMS} - {"dbt", "function"} if seed < 2 else ["select"]:
             rule = int(model.numbers[1]) if form == "where" else None
             more = form in ("select", "view") and not model.schema.is_regression
-            sql = to_sql(model, dialect, "s.t", form=form, rule=rule, probabilities=more, columns=columns)
-            [statement] = sqlglot.parse(around.get(form, "{}").format(sql), reader)
-            assert statement.key == ("create" if form == "view" else "select")
+            sql = to_sql(
+                model,
+                dialect,
+                "s.t",
+                form=form,
+                rule=rule,
+                probabilities=more,
+                columns=columns,
+                typed=seed % 2 == 1,
+            )
+            *_, statement = sqlglot.parse(around.get(form, "{}").format(sql), reader)
+            if (dialect, form) != ("clickhouse", "update"):
+                assert statement.key == {"view": "create", "update": "update"}.get(form, "select")
             n_parsed += 1
-    assert n_parsed == 12
+    assert n_parsed == 14
 
 
 @on("sqlite")
@@ -129,3 +167,21 @@ def test_clickhouse_runs_what_is_not_refused(engine):
     with pytest.raises(TreerulesError, match=r"ClickHouse takes about .* simplify"):
         to_sql(balanced_tree(13), "clickhouse")
     assert_agrees(engine, balanced_tree(11), [{"x": float(x)} for x in range(0, 2048, 99)])
+
+
+@on("trino")
+@pytest.mark.parametrize("typed", [False, True], ids=["any types", "typed"])
+def test_trino_runs_what_is_not_refused(engine, typed):
+    schema = random_schema(random.Random(1), 9, (Kind.NUMBER, Kind.NUMBER, Kind.TEXT))
+    for make in (random_tree, random_list):
+        size = 1500
+        while not _is_written(model := make(1, size, schema), typed):
+            size = size * 9 // 10
+        assert 100 < size < 1500
+        assert_agrees(engine, model, random_rows(0, schema, 20), typed=typed)
+
+
+def _is_written(model, typed):
+    with suppress(TreerulesError):
+        return to_sql(model, "trino", typed=typed)
+    return False

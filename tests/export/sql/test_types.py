@@ -2,12 +2,15 @@
 
 from dataclasses import replace
 
+import duckdb
 import pytest
 
 from tests.export.sql.running import execute, fetch, make_table, rule_ids
 from tests.servers import EVERY_ENGINE, on
+from treerules.databases.base import SCRATCH
 from treerules.export.sql import to_sql
 from treerules.model.core import RuleModel
+from treerules.model.schema import Kind
 from treerules.read.rule_text import parse_rules
 
 
@@ -57,14 +60,14 @@ def test_an_unreadable_value_stops_every_form(engine):
             fetch(engine, sql)
 
 
-@on("duckdb", "postgres", "spark", "clickhouse")
+@on("duckdb", "postgres", "spark", "clickhouse", "trino", "bigquery")
 def test_nan_is_missing_and_infinity_is_not(engine):
     double = {"postgres": "float8"}.get(engine.dialect.name, "DOUBLE")
     cells = [f"CAST('{text}' AS {double})" for text in ("NaN", "Infinity", "-Infinity")]
     assert rule_ids(engine, rules("x > 5", "x <= 5"), double, cells) == [9, 1, 2]
 
 
-@on("duckdb", "postgres", "mysql", "spark", "clickhouse")
+@on("duckdb", "postgres", "mysql", "spark", "clickhouse", "trino")
 def test_a_four_byte_float_is_widened_before_it_compares(engine):
     single = {"postgres": "float4"}.get(engine.dialect.name, "FLOAT")
     assert rule_ids(engine, rules("x <= 0.1", "x <= 0.5"), single, ["0.1", "0.5", "0.09"]) == [2, 2, 1]
@@ -201,3 +204,41 @@ def test_mysql_modes_change_nothing(engine):
     execute(engine, "SET sql_mode = 'ANSI,NO_BACKSLASH_ESCAPES'")
     model = rules(r'x = "back\\slash"', 'x = "O\'Brien"')
     assert rule_ids(engine, model, "TEXT", [r"'back\slash'", "'O''Brien'", "'backslash'"]) == [1, 2, 0]
+
+
+@on("mysql")
+def test_an_enum_is_read_by_its_text_and_a_bit_is_a_boolean(engine):
+    assert rule_ids(engine, rules("x <= 0", "x <= 1"), "ENUM('1', '0')", ["'0'", "'1'"]) == [1, 2]
+    assert rule_ids(engine, rules('x = "0"'), "ENUM('1', '0')", ["'0'", "'1'"]) == [1, 0]
+    assert rule_ids(engine, rules("x = TRUE", "x = FALSE"), "BIT(1)", ["1", "0", "NULL"]) == [1, 2, 9]
+
+
+@on("postgres", "mysql", "trino")
+def test_the_padding_of_a_char_type_is_no_part_of_its_value(engine):
+    assert rule_ids(engine, rules('x = "a"'), "CHAR(3)", ["'a'", "'b'", "''"]) == [1, 0, 9]
+
+
+@on("trino")
+def test_the_hour_that_a_named_zone_repeats(engine):
+    cells = [f"TIMESTAMP '2024-10-27 0{hour}:30:00 UTC' AT TIME ZONE 'Europe/Berlin'" for hour in (0, 1)]
+    model = rules("x < 2024-10-27T01:00:00Z")
+    assert rule_ids(engine, model, "TIMESTAMP(3) WITH TIME ZONE", cells) == [1, 0]
+    assert from_text(engine, model, "2024-10-27T00:30:00Z", "2024-10-27 03:30:00+02:00") == [1, 0, 9]
+
+
+@on("snowflake")
+def test_snowflake_is_left_no_date_to_guess(engine):
+    for test, text in (("x < 2024-02-01", "20240131"), ("x < 2024-02-01T00:00:00Z", "2024-01-31 12:00:00")):
+        engine.load({"x": Kind.TEXT}, [[text]])
+        with pytest.raises(Exception, match="Column x must be"):
+            fetch(engine, to_sql(rules(test), "snowflake", SCRATCH))
+
+
+@on("sqlserver", "oracle", "snowflake")
+def test_a_number_is_not_taken_for_an_unseen_code(engine):
+    engine.load({"x": Kind.TEXT}, [["123"], ["00123"]])
+    sql = to_sql(rules('x = "00123"'), engine.dialect.name, SCRATCH)
+    assert fetch(engine, sql)["rule_id"] == [0, 1]
+    engine.load({"x": Kind.INTEGER}, [[123]])
+    with pytest.raises(duckdb.Error):
+        fetch(engine, sql)

@@ -216,8 +216,12 @@ def test_code_and_rule_text(name, target):
 @on(*EVERY_ENGINE)
 @pytest.mark.parametrize("name", TRAPS)
 def test_sql(engine, name):
-    # Spark takes the two letters for one, so it cannot have a table with both.
-    columns = {"\u03bc": "mu"} if (name, engine.dialect.name) == ("micro_sign_and_mu", "spark") else {}
+    # These engines cannot have a table with such names.
+    columns = {
+        ("micro_sign_and_mu", "spark"): {"\u03bc": "mu"},
+        ("micro_sign_and_mu", "trino"): {"\u03bc": "mu"},
+        ("two_names_cleaned_into_one", "bigquery"): {"age (years)": "age"},
+    }.get((name, engine.dialect.name), {})
     assert_escapes(name, lambda model: sql_runner(Select.exported(model, engine, columns)))
 
 

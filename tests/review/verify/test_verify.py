@@ -114,7 +114,7 @@ def test_a_matrix_graph_and_a_mapped_column(tmp_path):
     [
         (".sql", "<= 30000", "< 30000", "income = 30000"),
         (".sql", " OR ratio_in IS NULL", "", "ratio missing"),
-        (".sql", "WHEN isnan(", "WHEN isinf(", "nan"),
+        (".sql", "'NaN')", "'inf')", "nan"),
         (".sql", "COLLATE C", "COLLATE NOCASE", "region"),
         (".sql", "THEN 'refer'", "THEN 'decline'", '"refer" by rule 2'),
         (".py", "<= 30000", "< 30000", "income = 30000"),
@@ -148,7 +148,9 @@ def test_a_broken_file_is_a_finding(cli, rules_file, tmp_path, suffix, content):
 
 
 def test_a_query_that_loses_rows_is_caught(tmp_path):
-    path = exported(tmp_path, ".sql", ") AS matched\n", ") AS matched WHERE income IS NOT NULL;\n")
+    path = exported(
+        tmp_path, ".sql", "FROM treerules_inputs\n", "FROM treerules_inputs WHERE income IS NOT NULL;\n"
+    )
     assert "each of the table's rows once" in verify(MODEL, files=path).checks[0].problems[-1]
 
 
@@ -244,10 +246,9 @@ def test_a_table_of_the_running_spark_session(db, spark):
 
 @on("postgres", "mysql")
 def test_queries_on_a_server_cannot_write(engine):
-    execute(engine, "CREATE SEQUENCE counter")
-    call = {"postgres": "nextval('counter')", "mysql": "NEXTVAL(counter)"}[engine.dialect.name]
+    execute(engine, "CREATE TABLE locked (x INTEGER)")
     with pytest.raises(Exception, match=r"(?i)read.only"):
-        list(engine.fetch(f"SELECT {call}"))
+        list(engine.fetch("SELECT * FROM locked FOR UPDATE"))
 
 
 @on("postgres", "mysql")

@@ -13,6 +13,7 @@ from treerules.data.batch import Batch
 from treerules.data.origin import Origin
 from treerules.errors import TreerulesError
 from treerules.feedback import option, progress
+from treerules.model.record import SourceTable
 
 # Past this many bytes, the rows wait on disk.
 _IN_MEMORY = 64_000_000
@@ -32,6 +33,7 @@ class DatabaseTable:
                 f"Say which rows of the database to read, with {option('table')} or {option('query')}."
             )
         self.n_rows = 0
+        self.source_table: SourceTable | None = None
         self._spool = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
         weakref.finalize(self, self._spool.close)
         self._ends = [0]
@@ -54,6 +56,8 @@ class DatabaseTable:
                     for names, columns in batches:  # noqa: B007
                         self._keep(columns)
                         progress(f"Reading {label}: row {self.n_rows:,}")
+                if table:
+                    self.source_table = SourceTable(database.dialect.name, table, database.describe(table))
                 return names
             except TreerulesError:
                 raise

@@ -1,61 +1,78 @@
 """A model as SQL that gives the model's own answer on every row, or an error."""
 
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from treerules.errors import TreerulesError, suggestion
 from treerules.export.checksums import CODE, blank_seal
 from treerules.export.rendering import render
-from treerules.export.sql.dialects import DIALECTS, Dialect, find_dialect
-from treerules.export.sql.literals import name_parts
+from treerules.export.sql import forms
+from treerules.export.sql.dialects import DIALECTS, find_dialect
 from treerules.export.sql.query import Query
 from treerules.feedback import option
 from treerules.model.core import RuleModel
 
-__all__ = ["DIALECTS", "FORMS", "column_mapping", "expressions", "to_sql"]
+__all__ = ["DIALECTS", "FORMS", "column_mapping", "to_sql"]
 
-FORMS = ("select", "view", "expression", "dbt", "where")
+_SELECTS = ("select", "view", "dbt")
+FORMS = (*_SELECTS, "expression", "where", "update", "function")
+# The forms that take each option. Where there is one, the option implies it.
+_TAKEN_BY = {
+    "view": ("view",),
+    "rule": ("where",),
+    "function": ("function",),
+    "keep": _SELECTS,
+    "probabilities": (*_SELECTS, "update"),
+    "fingerprint": (*_SELECTS, "update"),
+}
 
 
 def to_sql(
     model: RuleModel,
-    dialect: str = "duckdb",
-    table: str = "data",
+    dialect: str | None = None,
+    table: str | None = None,
     *,
     form: str | None = None,
     view: str | None = None,
     rule: int | None = None,
+    function: str | None = None,
+    keep: str | Sequence[str] | None = None,
     probabilities: bool = False,
     fingerprint: bool = False,
     columns: Mapping[str, str] | None = None,
     prefix: str = "",
+    typed: bool | None = None,
+    types: Mapping[str, str] | None = None,
 ) -> str:
     """One SELECT that keeps the table's columns and adds `prediction` and `rule_id`, or another `form`.
 
-    Args:
-        table: `table` or `schema.table`, with double quotes around a part that holds a dot.
-        form: `select`, `view`, `dbt`, `expression` (the prediction alone) or `where`.
-        view: The name of the view to create; by default the table's, with `_scored`.
-        rule: The number of the rule whose WHERE clause is wanted.
-        probabilities: Add `probability_<class>` for each class.
-        fingerprint: Add the model's fingerprint as a column.
-        columns: The table's name for each column that the model calls otherwise.
-        prefix: Begins the name of each output, for a table that already has a `prediction`.
+    `Model.to_sql` describes the options.
     """
-    form = _form(form, view, rule, adds_columns=probabilities or fingerprint)
-    query = Query(model, find_dialect(dialect), columns or {}, probabilities, prefix)
-    source = query.dialect.table(table)
-    if rule is not None:
+    kept = [keep] if isinstance(keep, str) else None if keep is None else [*keep]
+    given = {"view": view, "rule": rule, "function": function, "keep": kept}
+    form = _form(form, given | {"probabilities": probabilities or None, "fingerprint": fingerprint or None})
+    source = model.training and model.training.source_table
+    engine = find_dialect(dialect or (source.dialect if source else "duckdb"))
+    if source and source.dialect == engine.name and table in (None, source.name):
+        table, types = source.name, source.types if types is None and not columns else types
+    table, types = "data" if table is None else table, None if typed is False else types
+    query = Query(model, engine, columns or {}, probabilities, fingerprint, prefix, bool(typed), types)
+    if form == "function":
+        body = forms.functions(query := forms.with_arguments(query), function)
+    elif rule is not None:
         body = query.where(rule)
     elif form == "expression":
-        body = query.expression()
+        body = "\n".join(next(iter(query.expressions().values())))
+    elif form == "update":
+        body = forms.update(query, table)
     else:
-        body = query.select(source, fingerprint=fingerprint)
-    if form == "view":
-        view = query.dialect.table(view or re.sub('("?)$', r"_scored\1", table, count=1))
-    header = {**query.header(), "seal": blank_seal(model), "form": form, "view": view}
+        body = (
+            forms.view(query, table, view, kept)
+            if form == "view"
+            else query.select(engine.table(table), kept)
+        )
+    header = {**query.header(), "seal": blank_seal(model), "form": form}
     text = render("sql/file.sql.jinja", **header, body=body.rstrip("\n"))
-    return CODE.applied_to_text(_for_dbt(text, table, query.dialect) if form == "dbt" else text)
+    return CODE.applied_to_text(forms.for_dbt(text, table, engine) if form == "dbt" else text)
 
 
 def column_mapping(pairs: Iterable[str], known: Iterable[str] = ()) -> dict[str, str]:
@@ -70,33 +87,19 @@ def column_mapping(pairs: Iterable[str], known: Iterable[str] = ()) -> dict[str,
     return mapping
 
 
-def _form(form: str | None, view: str | None, rule: int | None, *, adds_columns: bool) -> str:
-    if form is None:
-        form = "where" if rule is not None else "view" if view is not None else "select"
+def _form(form: str | None, options: Mapping[str, object]) -> str:
+    given = {name: _TAKEN_BY[name] for name, value in options.items() if value is not None}
+    form = form or next((taking[0] for taking in given.values() if len(taking) == 1), "select")
+    form = "function" if form == "macro" else form
     if form not in FORMS:
         raise TreerulesError(f'There is no SQL form "{form}". {suggestion(form, FORMS)}')
-    for name, value, needed in (("view", view, "view"), ("rule", rule, "where")):
-        if value is not None and form != needed:
-            raise TreerulesError(f"{option(name)} goes only with {option('form', needed)}. Leave one out.")
-    if form == "where" and rule is None:
-        raise TreerulesError(f"A WHERE clause is for one rule. Give its number, as in {option('rule', 1)}.")
-    if adds_columns and form in ("expression", "where"):
+    for name in (name for name, taking in given.items() if form not in taking):
         raise TreerulesError(
-            f"{option('form', form)} has no place for probabilities or the fingerprint. "
-            f"Use {option('form', 'select')}."
+            f"{option('form', form)} has no place for {option(name)}, which goes only with "
+            f"{' or '.join(given[name])}. Leave one out."
         )
+    if form == "where" and "rule" not in given:
+        raise TreerulesError(f"A WHERE clause is for one rule. Give its number, as in {option('rule', 1)}.")
+    if options["keep"] == []:
+        raise TreerulesError(f"{option('keep')} needs at least one column, by which to tell the rows apart.")
     return form
-
-
-def _for_dbt(text: str, table: str, dialect: Dialect) -> str:
-    """dbt runs the file through Jinja, so users' own braces are escaped before the table becomes a call."""
-    parts = [part for part, _ in name_parts(table)]
-    if len(parts) > 2:
-        raise TreerulesError(f'dbt knows a table as model or source.table, not as "{table}".')
-    call = f"{'ref' if len(parts) == 1 else 'source'}({', '.join(map(repr, parts))})"
-    pieces = re.split(
-        f"(?<=FROM ){re.escape(dialect.table(table) + dialect.alias)}$", text, flags=re.MULTILINE
-    )
-    return f"{{{{ {call} }}}}{dialect.alias}".join(
-        re.sub(r"\{(?=[{%#])", "{{ '{' }}", piece) for piece in pieces
-    )

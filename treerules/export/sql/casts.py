@@ -32,18 +32,15 @@ _TIME, _INTERVAL = f"'^{_SPAN}$'", f"'^({_SPAN}|[-+]?[0-9]{{1,6}} days?( {_SPAN}
 _UNREAD = "$text IS NOT NULL AND $value IS NULL"
 
 
-def _boolean(true: str, false: str) -> Cast:
-    whens = (
-        f"WHEN LOWER($text) IN ({', '.join(map(repr, words))}) THEN {value}"
-        for words, value in ((TRUE_WORDS, true), (FALSE_WORDS, false))
+def _boolean(test: str = "{}", true: str = "", false: str = "") -> Cast:
+    """`test` makes a value of a comparison. `true` and `false` are the engine's own further spellings."""
+    trues, falses = (
+        ", ".join(map(repr, words)) + own for words, own in ((TRUE_WORDS, true), (FALSE_WORDS, false))
     )
-    return Cast(f"CASE {' '.join(whens)} END", _UNREAD)
+    return Cast(test.format(f"(LOWER($text) IN ({trues}))"), f"LOWER($text) NOT IN ({trues}, {falses})")
 
 
-def _casts(cast: str, date: str, naive: str, zoned: str) -> Casts:
-    """Dates and timestamps on an engine whose casts fail on what they cannot read."""
-    types = {Kind.DATE: date, Kind.TIMESTAMP: naive, Kind.TIMESTAMP_UTC: zoned}
-    return {kind: Cast(cast.format(name)) for kind, name in types.items()}
+_AS_BIT = "CASE WHEN {} THEN 1 WHEN $text IS NOT NULL THEN 0 END"
 
 
 def _seconds(colon: str, number: str, unreadable: str, part: str = "SUBSTR") -> Cast:
@@ -63,15 +60,14 @@ def _seconds(colon: str, number: str, unreadable: str, part: str = "SUBSTR") -> 
 
 DUCKDB: Casts = {
     Kind.TIME: Cast("(epoch_us($text::INTERVAL) / 1e6)", f"NOT regexp_matches($text, {_INTERVAL})"),
-    # A wide DECIMAL rounds correctly only by way of its text, and a FLOAT only without it.
+    # A wide DECIMAL rounds correctly only by way of its text, and a FLOAT only without it. The cast would
+    # take 1_000 and nan(1), so those are spoilt first.
     Kind.NUMBER: Cast(
-        "CASE\n  WHEN isnan(TRY_CAST($x AS DOUBLE)) THEN NULL\n"
-        "  WHEN typeof($x) IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'BOOLEAN') THEN $x::DOUBLE\n"
-        "  ELSE $text::DOUBLE\nEND",
-        f"typeof($x) SIMILAR TO 'VARCHAR|ENUM.*' AND NOT regexp_matches(LOWER($text), {_NUMERAL})",
+        "NULLIF(IF(typeof($x) ~ 'DOUBLE|FLOAT|BIGINT|INTEGER|BOOLEAN', $x::DOUBLE,\n"
+        "  translate($text, '_(', '??')::DOUBLE), 'NaN')"
     ),
     Kind.TEXT: Cast("NULLIF($x::VARCHAR COLLATE C, '')"),
-    Kind.BOOLEAN: _boolean("TRUE", "FALSE"),
+    Kind.BOOLEAN: _boolean(),
     Kind.DATE: Cast("$text::DATE", f"typeof($x) <> 'DATE' AND NOT regexp_matches($text, {_LOCAL})"),
     Kind.TIMESTAMP: Cast(
         "$text::TIMESTAMP", f"typeof($x) <> 'TIMESTAMP' AND NOT regexp_matches($text, {_LOCAL})"
@@ -116,11 +112,11 @@ SQLITE: Casts = {
     Kind.TIME: _seconds("instr($text, ':')", "CAST({} AS REAL)", _SQLITE_NO_SPAN),
     # CAST makes a number of any text. Only text that is a number equals its own cast.
     Kind.NUMBER: Cast(
-        "CASE WHEN $x = CAST($x AS NUMERIC) THEN CAST($x AS REAL) END",
-        "$x <> CAST($x AS NUMERIC) AND $text IS NOT NULL",
+        "CASE WHEN $x = CAST($x AS NUMERIC) THEN CAST($x AS REAL)\n"
+        "  WHEN $text <> '' THEN json_extract(0, $message) END"
     ),
     Kind.TEXT: Cast("NULLIF(CAST($x AS TEXT) COLLATE BINARY, '')"),
-    Kind.BOOLEAN: _boolean("1", "0"),
+    Kind.BOOLEAN: _boolean(),
     Kind.DATE: Cast("date(substr($text, 1, 10))", _SQLITE_NOT_LOCAL),
     Kind.TIMESTAMP: Cast(_SQLITE_MOMENT.format("$text"), _SQLITE_NOT_LOCAL),
     Kind.TIMESTAMP_UTC: Cast(
@@ -134,13 +130,13 @@ _POSTGRES_NOT_LOCAL = (
 
 POSTGRES: Casts = {
     Kind.TIME: Cast("EXTRACT(EPOCH FROM $text::interval)::float8", f"$text !~ {_INTERVAL}"),
+    # The cast would take 0x10 and nan(1), so those are spoilt first. A real is widened only without its text.
     Kind.NUMBER: Cast(
-        "NULLIF(CASE WHEN pg_typeof($x) IN ('float8', 'float4', 'int8', 'int4')\n"
-        "  THEN $x::float8\n  ELSE $text::float8 END, 'NaN')",
-        f"pg_typeof($x) NOT IN ('float8', 'float4', 'int8', 'int4') AND $text !~* {_NUMERAL}",
+        "CASE WHEN ${is_number}translate($text, 'xX(', '???')::float8 IS NOT NULL\n"
+        "  THEN NULLIF($x::float8, 'NaN') END"
     ),
     Kind.TEXT: Cast("NULLIF($x::text COLLATE \"C\", '')"),
-    Kind.BOOLEAN: _boolean("TRUE", "FALSE"),
+    Kind.BOOLEAN: _boolean(),
     Kind.DATE: Cast("$text::date", _POSTGRES_NOT_LOCAL),
     Kind.TIMESTAMP: Cast("$text::timestamp", _POSTGRES_NOT_LOCAL),
     Kind.TIMESTAMP_UTC: Cast(
@@ -150,19 +146,21 @@ POSTGRES: Casts = {
 }
 
 _MYSQL_NOT_LOCAL = f"$text NOT REGEXP {_LOCAL} OR {_UNREAD}"
-_MYSQL_MOMENT = "CAST($text AS DATETIME(6))"
+# Without CONCAT, MySQL casts the result of NULLIF to NULL.
+_MYSQL_MOMENT = "CAST(CONCAT($text) AS DATETIME(6))"
 
 MYSQL: Casts = {
     Kind.TIME: _seconds("INSTR($text, ':')", "CAST({} AS DOUBLE)", f"$text NOT REGEXP {_TIME}"),
-    # A cast only warns about text that is not a number. The character set of a number is binary.
+    # A cast only warns about text that is not a number. The character set of a number is binary. An ENUM
+    # would be cast to its position.
     Kind.NUMBER: Cast(
-        "IF($text IS NULL, NULL, CAST($x AS DOUBLE))",
+        "IF(CHARSET($x) = 'binary' AND $text IS NOT NULL, CAST($x AS DOUBLE), CAST(CONCAT($text) AS DOUBLE))",
         f"CHARSET($x) <> 'binary' AND (LOWER($text) NOT REGEXP {_NUMERAL} OR LOWER($text) LIKE '%n%')",
     ),
     # Even the binary collations ignore trailing spaces, so bytes are compared.
     Kind.TEXT: Cast("NULLIF(CAST(CONVERT($x USING utf8mb4) AS BINARY), '')"),
-    Kind.BOOLEAN: _boolean("TRUE", "FALSE"),
-    Kind.DATE: Cast("CAST($text AS DATE)", _MYSQL_NOT_LOCAL),
+    Kind.BOOLEAN: _boolean("{}", ", X'01'", ", X'00'"),
+    Kind.DATE: Cast("CAST(CONCAT($text) AS DATE)", _MYSQL_NOT_LOCAL),
     Kind.TIMESTAMP: Cast(_MYSQL_MOMENT, _MYSQL_NOT_LOCAL),
     # TIMESTAMP follows the session's zone and DATETIME does not, and a query cannot tell which it has.
     Kind.TIMESTAMP_UTC: Cast(
@@ -189,7 +187,7 @@ SPARK: Casts = {
         f"OR typeof($x) RLIKE '^(string|char|varchar)' AND LOWER($text) NOT RLIKE {_NUMERAL}",
     ),
     Kind.TEXT: Cast("NULLIF(CAST($x AS STRING) COLLATE UTF8_BINARY, '')"),
-    Kind.BOOLEAN: _boolean("TRUE", "FALSE"),
+    Kind.BOOLEAN: _boolean(),
     Kind.DATE: Cast("TRY_CAST($text AS DATE)", _SPARK_NOT_LOCAL),
     Kind.TIMESTAMP: Cast("TRY_CAST($text AS TIMESTAMP_NTZ)", _SPARK_NOT_LOCAL),
     Kind.TIMESTAMP_UTC: Cast(
@@ -216,7 +214,7 @@ CLICKHOUSE: Casts = {
         f"OR toTypeName($x) LIKE '%String%' AND NOT match(lower($text), {_NUMERAL})",
     ),
     Kind.TEXT: Cast("nullIf(toString($x), '')"),
-    Kind.BOOLEAN: _boolean("TRUE", "FALSE"),
+    Kind.BOOLEAN: _boolean(),
     Kind.DATE: Cast("toDate32OrNull(substring($text, 1, 10))", _CLICKHOUSE_NOT_LOCAL),
     Kind.TIMESTAMP: Cast("toDateTime64OrNull($text, 6, 'UTC')", _CLICKHOUSE_NOT_LOCAL),
     Kind.TIMESTAMP_UTC: Cast(
@@ -237,15 +235,22 @@ SQLSERVER: Casts = {
     # Blank text would be cast to 0 or to 1900-01-01, and under every collation 'a ' equals 'a'.
     Kind.NUMBER: Cast("CASE WHEN $text IS NOT NULL THEN CAST($x AS FLOAT) END"),
     Kind.TEXT: Cast("NULLIF(CAST(CAST($x AS NVARCHAR(MAX)) AS VARBINARY(MAX)), CAST(N'' AS VARBINARY))"),
-    Kind.BOOLEAN: _boolean("1", "0"),
-    **_casts("CASE WHEN $text IS NOT NULL THEN CAST($x AS {}) END", "DATE", "DATETIME2", "DATETIMEOFFSET"),
+    Kind.BOOLEAN: _boolean(_AS_BIT),
+    **{
+        kind: Cast(f"CASE WHEN $text IS NOT NULL THEN CAST($x AS {name}) END")
+        for kind, name in zip(
+            (Kind.DATE, Kind.TIMESTAMP, Kind.TIMESTAMP_UTC),
+            ("DATE", "DATETIME2", "DATETIMEOFFSET"),
+            strict=True,
+        )
+    },
 }
 
 ORACLE: Casts = {
     Kind.TIME: _seconds("INSTR($text, ':')", "TO_BINARY_DOUBLE({})", f"NOT REGEXP_LIKE($text, {_TIME})"),
     Kind.NUMBER: Cast("CASE WHEN $text IS NOT NULL THEN NANVL(CAST($x AS BINARY_DOUBLE), NULL) END"),
     Kind.TEXT: Cast("TO_CHAR($x)"),
-    Kind.BOOLEAN: _boolean("1", "0"),
+    Kind.BOOLEAN: _boolean(_AS_BIT),
     # Text would be read by the session's formats. EXTRACT fails on it, and on a timestamp with no zone.
     Kind.DATE: Cast("CASE WHEN EXTRACT(YEAR FROM $x) IS NOT NULL THEN TRUNC(CAST($x AS DATE)) END"),
     Kind.TIMESTAMP: Cast("CASE WHEN EXTRACT(YEAR FROM $x) IS NOT NULL THEN CAST($x AS TIMESTAMP) END"),
@@ -258,26 +263,50 @@ SNOWFLAKE: Casts = {
     Kind.TIME: _seconds("CHARINDEX(':', $text)", "{}::FLOAT", f"NOT REGEXP_LIKE($text, {_TIME})"),
     Kind.NUMBER: Cast("IFF($text IS NULL, NULL, NULLIF($x::FLOAT, 'NaN'::FLOAT))"),
     Kind.TEXT: Cast("NULLIF(COLLATE($x::VARCHAR, 'utf8'), '')"),
-    Kind.BOOLEAN: _boolean("TRUE", "FALSE"),
-    **_casts("IFF($text IS NULL, NULL, $x::{})", "DATE", "TIMESTAMP_NTZ", "TIMESTAMP_TZ"),
+    Kind.BOOLEAN: _boolean(),
+    # It would read digits alone as seconds since 1970, and give a time with no zone the session's.
+    Kind.DATE: Cast("IFF($text IS NULL, NULL, $x::DATE)", f"NOT REGEXP_LIKE($text, {_LOCAL})"),
+    Kind.TIMESTAMP: Cast("IFF($text IS NULL, NULL, $x::TIMESTAMP_NTZ)", f"NOT REGEXP_LIKE($text, {_LOCAL})"),
+    Kind.TIMESTAMP_UTC: Cast(
+        "IFF($text IS NULL, NULL, $x::TIMESTAMP_TZ)", f"NOT REGEXP_LIKE($text, {_ZONED})"
+    ),
 }
 
 BIGQUERY: Casts = {
     Kind.TIME: _seconds("STRPOS($text, ':')", "CAST({} AS FLOAT64)", f"NOT REGEXP_CONTAINS($text, {_TIME})"),
-    Kind.NUMBER: Cast("IF($text IS NULL OR IS_NAN(SAFE_CAST($x AS FLOAT64)), NULL, CAST($x AS FLOAT64))"),
-    Kind.TEXT: Cast("NULLIF(COLLATE($x, ''), '')"),
-    Kind.BOOLEAN: _boolean("TRUE", "FALSE"),
-    Kind.DATE: Cast("DATE(CAST($text AS DATETIME))"),
-    Kind.TIMESTAMP: Cast("CAST($text AS DATETIME)"),
+    # A float's text reads back as the same float.
+    Kind.NUMBER: Cast(
+        "IF(IS_NAN(CAST($text AS FLOAT64)), NULL, CAST($text AS FLOAT64))",
+        f"TYPEOF($x) = 'STRING' AND NOT REGEXP_CONTAINS(LOWER($text), {_NUMERAL})",
+    ),
+    Kind.TEXT: Cast("NULLIF(COLLATE(CAST($x AS STRING), ''), '')"),
+    Kind.BOOLEAN: _boolean(),
+    Kind.DATE: Cast("DATE(CAST($text AS DATETIME))", f"NOT REGEXP_CONTAINS($text, {_LOCAL})"),
+    Kind.TIMESTAMP: Cast("CAST($text AS DATETIME)", f"NOT REGEXP_CONTAINS($text, {_LOCAL})"),
     Kind.TIMESTAMP_UTC: Cast("CAST($text AS TIMESTAMP)", f"NOT REGEXP_CONTAINS($text, {_ZONED})"),
 }
 
+_TRINO_ZONED = "CAST({} AS TIMESTAMP(6) WITH TIME ZONE)"
+
 TRINO: Casts = {
     Kind.TIME: _seconds("strpos($text, ':')", "CAST({} AS DOUBLE)", f"NOT regexp_like($text, {_TIME})"),
-    Kind.NUMBER: Cast("IF($text IS NULL OR is_nan(TRY_CAST($x AS DOUBLE)), NULL, CAST($x AS DOUBLE))"),
+    Kind.NUMBER: Cast(
+        "IF($text IS NULL OR is_nan(TRY_CAST($x AS DOUBLE)), NULL, CAST($x AS DOUBLE))",
+        f"typeof($x) LIKE '%char%' AND NOT regexp_like(LOWER($text), {_NUMERAL})",
+    ),
     Kind.TEXT: Cast("NULLIF(CAST($x AS VARCHAR), '')"),
-    Kind.BOOLEAN: _boolean("TRUE", "FALSE"),
+    Kind.BOOLEAN: _boolean(),
     Kind.DATE: Cast("CAST(substr($text, 1, 10) AS DATE)", f"NOT regexp_like($text, {_LOCAL})"),
-    Kind.TIMESTAMP: Cast("CAST($text AS TIMESTAMP(6))", f"NOT regexp_like($text, {_LOCAL})"),
-    Kind.TIMESTAMP_UTC: Cast("CAST($text AS TIMESTAMP(6) WITH TIME ZONE)", f"regexp_like($text, {_LOCAL})"),
+    # A cast would round a seventh decimal.
+    Kind.TIMESTAMP: Cast(
+        "CAST(replace(substr($text, 1, 26), 'T', ' ') AS TIMESTAMP(6))", f"NOT regexp_like($text, {_LOCAL})"
+    ),
+    # As text, a time in a named zone cannot say which of two repeated hours it is in.
+    Kind.TIMESTAMP_UTC: Cast(
+        f"IF(typeof($x) LIKE '%zone', {_TRINO_ZONED.format('$x')},\n  "
+        + _TRINO_ZONED.format("regexp_replace(regexp_replace($text, '([0-9])T', '$$1 '), 'Z$$', '+00:00')")
+        + ")",
+        f"typeof($x) NOT LIKE '%zone' AND (NOT regexp_like($text, {_ZONED}) "
+        f"OR regexp_like($text, '[0-9]{{7}}'))",
+    ),
 }

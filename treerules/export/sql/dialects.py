@@ -1,17 +1,23 @@
 """What differs between engines. The defaults are standard SQL, and a dialect states its differences."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from typing import Literal
 
 from treerules.errors import TreerulesError, suggestion
 from treerules.export.sql import casts, literals
+from treerules.export.sql.keywords import KEYWORDS
 from treerules.export.sql.literals import Speller, backslashed, concatenated, doubling
-from treerules.model.schema import Value, value_text
+from treerules.model.schema import Kind, Value, value_text
 
 _STANDARD_NAME, _STANDARD_TEXT = doubling('"'), concatenated("CHR")
+
+
+def _types(names: str) -> Mapping[Kind, str]:
+    """In the order of `Kind`: number, date, timestamp, timestamp utc, time, text, integer, boolean."""
+    return dict(zip(Kind, names.split("; "), strict=True))
 
 
 def _ascii_lower(name: str) -> str:
@@ -24,13 +30,21 @@ class Dialect:
 
     Attributes:
         title: The engine's name in messages.
+        types: The natural type of each kind.
         shape: The file in `templates/sql/` that evaluates the rules once and keeps its own columns hidden.
         keyword: The words that this shape needs from the engine.
         fold: What the engine compares when it compares two quoted names.
         upper_names: Whether a name that was created without quotes is stored in capitals.
+        bare: A pattern for the names that need no quotes, unless they are keywords.
         banned: A pattern for what a name cannot hold.
         trimmed: A column as text with no spaces around it.
         padded: A column as text with the padding of a CHAR type, where a cast would drop that.
+        unpadded: The same without it, where a cast would keep it.
+        is_number: Begins a test with whether a column has a number's type, which spares reading its text.
+        exact_text: A column of text, made to compare byte for byte.
+        seconds: A column of times or intervals, as seconds.
+        nan_tests: Whether a float is NaN, and whether it is not; none if the engine has no NaN.
+        nan_is_greatest: Whether NaN is above every number, and does not just fail each comparison.
         contains: Whether the text `$text` has a character of the class `$letters`, such as `[^a-z]`.
         hides_clashes: Whether a subquery may have two columns of one name, of which the first is then read.
         not_text: Whether a column has a type other than text.
@@ -41,11 +55,13 @@ class Dialect:
         item: Item number `{index}`, counted from 0, of a list of constants.
         max_depth: How deep the rules' CASE may nest, leaving room for what surrounds it.
         max_terms: How many comparisons and constants a query may hold.
+        max_expression: How many characters one expression may have.
     """
 
     name: str
     title: str
     casts: casts.Casts
+    types: Mapping[Kind, str]
     shape: Literal["hidden", "lateral", "postgres", "json_each", "json_table"]
     keyword: str = ""
     alias: str = " AS t"
@@ -53,11 +69,13 @@ class Dialect:
     quote: Speller = _STANDARD_NAME
     fold: Speller = str.lower
     upper_names: bool = False
+    bare: str = "[A-Za-z][A-Za-z0-9_]*"
     banned: str = "\x00"
     max_name_bytes: int | None = None
 
     text: Speller = _STANDARD_TEXT
     category: str = "{}"
+    digits: Callable[[float], str] = literals.digits
     double: str = "{}"
     null_double: str = "CAST(NULL AS DOUBLE)"
     booleans: tuple[str, str] = ("FALSE", "TRUE")
@@ -67,6 +85,12 @@ class Dialect:
 
     trimmed: str = "TRIM(CAST($x AS VARCHAR))"
     padded: str = "$x"
+    unpadded: str = "$x"
+    is_number: str = ""
+    exact_text: str = "{}"
+    seconds: str = ""
+    nan_tests: tuple[str, ...] = ()
+    nan_is_greatest: bool = True
     contains: str = "regexp_like($text, $letters)"
     hides_clashes: bool = False
     not_text: str = ""
@@ -74,10 +98,13 @@ class Dialect:
     check: str = "WHEN CAST(CASE WHEN $test THEN $message END AS INTEGER) = 0 THEN NULL"
     long_in: str = ""
     item: str = ""
+    create_view: str = "CREATE OR REPLACE VIEW {} AS"
+    update: str = "UPDATE {} SET{values}"
 
     max_depth: int = 16
     max_bytes: int | None = None
     max_terms: int | None = None
+    max_expression: int | None = None
 
     def literal(self, value: Value) -> str:
         if isinstance(value, bool):
@@ -85,8 +112,7 @@ class Dialect:
         if isinstance(value, int):
             return str(value)
         if isinstance(value, float):
-            spell = literals.sqlite_digits if self.name == "sqlite" else literals.digits
-            return self.null_double if value != value else self.double.format(spell(value))
+            return self.null_double if value != value else self.double.format(self.digits(value))
         if isinstance(value, timedelta):
             seconds = value.total_seconds()
             return (
@@ -111,6 +137,17 @@ class Dialect:
             name = name.upper()
         return self.quote(name)
 
+    def unquoted(self, quoted: str) -> str:
+        """A quoted name, without its quotes if it needs none."""
+        name = quoted[1:-1]
+        return name if re.fullmatch(self.bare, name) and name.lower() not in KEYWORDS else quoted
+
+    def name_of(self, name: str) -> str:
+        """A column's name as SQL."""
+        if not self.fits(name):
+            raise TreerulesError(f'{self.title} cannot name a column "{name}". Give another name.')
+        return self.unquoted(self.identifier(name))
+
     def fits(self, name: str) -> bool:
         """Whether the engine can have a column or table of this name."""
         too_long = self.max_name_bytes is not None and len(name.encode()) > self.max_name_bytes
@@ -128,11 +165,15 @@ _DIALECTS = (
         "duckdb",
         "DuckDB",
         casts.DUCKDB,
+        _types("DOUBLE; DATE; TIMESTAMP; TIMESTAMPTZ; INTERVAL; VARCHAR; BIGINT; BOOLEAN"),
         shape="hidden",
         keyword="EXCLUDE",
         fold=_ascii_lower,
         timestamp_utc="TIMESTAMPTZ '{}+00'",
         trimmed="TRIM($x::VARCHAR)",
+        exact_text="{}::VARCHAR COLLATE C",
+        seconds="epoch_us({}) / 1e6",
+        nan_tests=("isnan({})", "NOT isnan({})"),
         contains="regexp_matches($text, $letters)",
         hides_clashes=True,
         not_text="NOT regexp_matches(typeof($x), '^(VARCHAR|ENUM)')",
@@ -146,12 +187,16 @@ _DIALECTS = (
         "sqlite",
         "SQLite",
         casts.SQLITE,
+        _types("REAL; TEXT; TEXT; TEXT; TEXT; TEXT; INTEGER; BOOLEAN"),
         shape="json_each",
         # A name in double quotes that matches no column would be taken for text.
         quote=doubling("`"),
         fold=_ascii_lower,
         text=concatenated("CHAR"),
+        digits=literals.sqlite_digits,
         null_double="NULL",
+        exact_text="{} COLLATE BINARY",
+        create_view="DROP VIEW IF EXISTS {0};\nCREATE VIEW {0} AS",
         booleans=("0", "1"),
         date="'{}'",
         timestamp="'{}'",
@@ -169,13 +214,19 @@ _DIALECTS = (
         "postgres",
         "PostgreSQL",
         casts.POSTGRES,
+        _types("float8; date; timestamp; timestamptz; interval; text; bigint; boolean"),
         shape="postgres",
+        bare="[a-z][a-z0-9_]*",
         fold=lambda name: name.encode()[:63].decode(errors="ignore"),
         double="{}::float8",
         null_double="NULL::float8",
         timestamp_utc="TIMESTAMPTZ '{}+00'",
         trimmed="TRIM($x::text)",
         padded="concat($x)",
+        is_number="pg_typeof($x) IN ('float8', 'int8', 'int4') OR ",
+        exact_text='{}::text COLLATE "C"',
+        seconds="EXTRACT(EPOCH FROM {})::float8",
+        nan_tests=("{} = 'NaN'::float8", "{} <> 'NaN'::float8"),
         contains='$text COLLATE "C" ~ $letters',
         not_text="jsonb_typeof(to_jsonb($x)) <> 'string'",
         item="(ARRAY[{values}])[{index} + 1]",
@@ -184,6 +235,7 @@ _DIALECTS = (
         "mysql",
         "MySQL and MariaDB",
         casts.MYSQL,
+        _types("DOUBLE; DATE; DATETIME(6); DATETIME(6); TIME(6); LONGTEXT; BIGINT; BOOLEAN"),
         shape="json_table",
         quote=doubling("`"),
         banned="[\x00\U00010000-\U0010ffff]| $",
@@ -192,6 +244,7 @@ _DIALECTS = (
         trimmed="TRIM($x)",
         contains="CONVERT($text USING utf8mb4) COLLATE utf8mb4_bin REGEXP $letters",
         not_text="CHARSET($x) = 'binary'",
+        exact_text="CAST(CONVERT({} USING utf8mb4) AS BINARY)",
         # It has no function that raises an error, but quotes an expression that overflows in one.
         check="WHEN IF($test, EXP(LENGTH(CONCAT($message, $x)) * 1000), 0) THEN NULL",
         max_bytes=16_000_000,
@@ -200,6 +253,7 @@ _DIALECTS = (
         "spark",
         "Spark",
         casts.SPARK,
+        _types("DOUBLE; DATE; TIMESTAMP_NTZ; TIMESTAMP; INTERVAL DAY TO SECOND; STRING; BIGINT; BOOLEAN"),
         shape="hidden",
         keyword="EXCEPT",
         quote=doubling("`"),
@@ -213,11 +267,14 @@ _DIALECTS = (
         not_text="typeof($x) NOT RLIKE '^(string|char|varchar)'",
         check="WHEN $test\n  THEN raise_error($message)",
         item="array({values})[{index}]",
+        exact_text="{} COLLATE UTF8_BINARY",
+        nan_tests=("isnan({})", "NOT isnan({})"),
     ),
     Dialect(
         "clickhouse",
         "ClickHouse",
         casts.CLICKHOUSE,
+        _types("Float64; Date32; DateTime64(6, 'UTC'); DateTime64(6, 'UTC'); String; String; Int64; Bool"),
         shape="hidden",
         keyword="EXCEPT",
         quote=backslashed("`", "x{:02x}"),
@@ -232,6 +289,10 @@ _DIALECTS = (
         not_text="NOT match(toTypeName($x), 'String|Enum')",
         check="WHEN throwIf(ifNull($test, 0), $message) = 1 THEN NULL",
         item="[{values}][{index} + 1]",
+        exact_text="toString({})",
+        nan_tests=("isNaN({})", "NOT isNaN({})"),
+        nan_is_greatest=False,
+        update="ALTER TABLE {} UPDATE{values}\nWHERE TRUE",
         max_bytes=262_144,
         max_terms=7_000,
     ),
@@ -239,6 +300,8 @@ _DIALECTS = (
         "sqlserver",
         "SQL Server",
         casts.SQLSERVER,
+        _types("FLOAT; DATE; DATETIME2(6); DATETIMEOFFSET(6); TIME; NVARCHAR(MAX); BIGINT; BIT"),
+        bare="",
         shape="lateral",
         keyword="CROSS APPLY",
         quote=doubling("[", "]"),
@@ -252,6 +315,11 @@ _DIALECTS = (
         timestamp_utc="CAST('{} +00:00' AS DATETIMEOFFSET)",
         trimmed="TRIM(CAST($x AS NVARCHAR(MAX)))",
         contains="$text COLLATE Latin1_General_BIN2 LIKE '%' + $letters + '%'",
+        # ISNULL gives empty text the column's own type: a CHAR pads it, and a number makes it 0.
+        unpadded="IIF(DATALENGTH(ISNULL(NULLIF($x, $x), '')) > 0, RTRIM($x), CAST($x AS NVARCHAR(MAX)))",
+        not_text="LEN(ISNULL(NULLIF($x, $x), '')) > 0",
+        exact_text="CAST(CAST({} AS NVARCHAR(MAX)) AS VARBINARY(MAX))",
+        create_view="CREATE OR ALTER VIEW {} AS",
         # It allows ten levels, and reading a column can take three of them.
         max_depth=7,
         max_terms=30_000,
@@ -260,6 +328,11 @@ _DIALECTS = (
         "oracle",
         "Oracle",
         casts.ORACLE,
+        _types(
+            "BINARY_DOUBLE; DATE; TIMESTAMP; TIMESTAMP WITH TIME ZONE; "
+            "VARCHAR2; VARCHAR2; NUMBER(19); NUMBER(1)"
+        ),
+        bare="",
         shape="lateral",
         keyword="CROSS APPLY",
         alias=" t",
@@ -272,12 +345,18 @@ _DIALECTS = (
         booleans=("0", "1"),
         timestamp_utc="TIMESTAMP '{}'",
         trimmed="TRIM(TO_CHAR($x))",
+        # Its types 1 and 96 are VARCHAR2 and CHAR.
+        unpadded="CASE WHEN DUMP($x) LIKE 'Typ=96 %' THEN RTRIM($x) ELSE TO_CHAR($x) END",
+        not_text="NOT REGEXP_LIKE(DUMP($x), '^Typ=(1|96) ')",
+        nan_tests=("{} = BINARY_DOUBLE_NAN", "{} <> BINARY_DOUBLE_NAN"),
         max_terms=65_000,
     ),
     Dialect(
         "snowflake",
         "Snowflake",
         casts.SNOWFLAKE,
+        _types("FLOAT; DATE; TIMESTAMP_NTZ(6); TIMESTAMP_TZ; TIME; VARCHAR; BIGINT; BOOLEAN"),
+        bare="",
         shape="hidden",
         keyword="EXCLUDE",
         fold=str,
@@ -285,14 +364,18 @@ _DIALECTS = (
         text=backslashed("'", "x{:02x}"),
         double="{}::FLOAT",
         contains="REGEXP_INSTR($text, $letters) > 0",
+        not_text="NOT IS_VARCHAR(TO_VARIANT($x))",
+        exact_text="COLLATE({}, 'utf8')",
+        nan_tests=("{} = 'NaN'::FLOAT", "{} <> 'NaN'::FLOAT"),
         timestamp="'{}'::TIMESTAMP_NTZ",
-        timestamp_utc="'{} +00:00'::TIMESTAMP_TZ",
+        timestamp_utc="'{}+00:00'::TIMESTAMP_TZ",
         max_bytes=1_000_000,
     ),
     Dialect(
         "bigquery",
         "BigQuery",
         casts.BIGQUERY,
+        _types("FLOAT64; DATE; DATETIME; TIMESTAMP; TIME; STRING; INT64; BOOL"),
         shape="hidden",
         keyword="EXCEPT",
         quote=backslashed("`", "x{:02x}"),
@@ -303,16 +386,29 @@ _DIALECTS = (
         trimmed="TRIM(CAST($x AS STRING))",
         contains="REGEXP_CONTAINS($text, $letters)",
         check="WHEN $test\n  THEN ERROR($message)",
+        not_text="TYPEOF($x) <> 'STRING'",
+        exact_text="COLLATE({}, '')",
+        nan_tests=("IS_NAN({})", "NOT IS_NAN({})"),
+        nan_is_greatest=False,
+        update="UPDATE {} SET{values}\nWHERE TRUE",
         max_bytes=1_000_000,
     ),
     Dialect(
         "trino",
         "Trino",
         casts.TRINO,
+        _types("double; date; timestamp(6); timestamp(6) with time zone; time(6); varchar; bigint; boolean"),
         shape="lateral",
         keyword="CROSS JOIN LATERAL",
+        fold=lambda name: name.upper().lower(),
         timestamp_utc="TIMESTAMP '{} UTC'",
+        unpadded="IF(typeof($x) LIKE 'char%', RTRIM(CAST($x AS VARCHAR)), CAST($x AS VARCHAR))",
+        not_text="typeof($x) NOT LIKE '%char%'",
+        check="WHEN $test\n  THEN fail($message)",
+        nan_tests=("is_nan({})", "NOT is_nan({})"),
+        nan_is_greatest=False,
         max_bytes=1_000_000,
+        max_expression=40_000,
     ),
 )
 

@@ -11,6 +11,7 @@ from unicodedata import normalize
 from treerules.errors import TreerulesError, suggestion
 from treerules.export.sql.casts import Cast
 from treerules.export.sql.dialects import Dialect
+from treerules.export.sql.types import NUMBERS, Family, SqlType
 from treerules.feedback import on_command_line, option
 from treerules.model.core import RuleModel
 from treerules.model.schema import Cleaning, Column, Kind, Value, value_text
@@ -54,7 +55,7 @@ def check_mapping(model: RuleModel, mapping: Mapping[str, str]) -> None:
 
 
 def table_names(model: RuleModel, dialect: Dialect, mapping: Mapping[str, str]) -> dict[str, str]:
-    """Each input's quoted name in the table. Refuses names that the engine cannot hold or tell apart."""
+    """Each input's name in the table, as SQL. Refuses names that the engine cannot hold or tell apart."""
     check_mapping(model, mapping)
     quoted = {
         name: dialect.identifier(mapping.get(name, name), exact=name in mapping)
@@ -73,7 +74,7 @@ def table_names(model: RuleModel, dialect: Dialect, mapping: Mapping[str, str]) 
         # A column that the rules do not use gives way to one that was mapped to its name.
         if twins and (name not in mapping or {*twins} & {column.name for column in model.inputs}):
             raise TreerulesError(f'{dialect.title} cannot tell column "{name}" from "{twins[0]}". {remedy}')
-    return {column.name: quoted[column.name] for column in model.inputs}
+    return {column.name: dialect.unquoted(quoted[column.name]) for column in model.inputs}
 
 
 def mapping_option(name: str) -> str:
@@ -109,12 +110,16 @@ class Input:
     """One column of the model, as an engine reads it.
 
     Attributes:
-        source: The table's column, quoted and qualified.
+        source: The table's column, as SQL.
+        type: Its declared type, if that is known.
+        is_immutable: Whether to avoid asking for the type, which a generated column cannot do.
     """
 
     column: Column
     dialect: Dialect
     source: str
+    type: SqlType | None = None
+    is_immutable: bool = False
 
     @property
     def kind(self) -> Kind:
@@ -143,7 +148,8 @@ class Input:
         blanks = [dialect.literal(word) for word in ("", *map(value_text, words))]
         # In Oracle empty text is NULL, which would spoil a list.
         blanks = blanks[dialect.name == "oracle" :]
-        parts = {"x": self.source, **self._boolean_words()}
+        parts = {"x": self.source, "message": dialect.literal(self._message()), **self._boolean_words()}
+        parts["is_number"] = "" if self.is_immutable else _filled(dialect.is_number, parts)
         parts["text"] = _without(dialect, _filled(dialect.trimmed, parts), blanks)
         parts["value"] = self._text(cast) if self.column.kind is Kind.TEXT else _filled(cast.value, parts)
         if dialect.from_boolean and "true" in parts:
@@ -154,23 +160,23 @@ class Input:
             return value.split(_FOLD), []
         parts["categories"] = ", ".join(map(self.literal, (*self.column.categories, *self._codes())))
         parts["test"] = " OR ".join(filter(None, [_filled(cast.unreadable, parts), doubt]))
-        message = f"{self.column.name} must be {EXPECTED[self.column.kind]}"
-        if self.column.is_untyped:
-            message = f"{self.column.name} has a word such as NA: {DECLARE_IT}"
-        elif self.column.unit is not None:
-            message += ", with no unit, brackets or groups of digits"
-        elif self.column.cleaning:
-            message += ", with no character that only treerules can trim or respell"
-        if dialect.name == "mysql" and self.kind is Kind.TIMESTAMP_UTC:
-            message = f"{self.column.name} needs SET time_zone = '+00:00' and a valid timestamp"
-        parts["message"] = dialect.literal(f"Column {message}")
         return value.split(_FOLD), _filled(dialect.check, parts).split(_FOLD)
+
+    def _message(self) -> str:
+        column = self.column
+        if column.is_untyped:
+            return f"Column {column.name} has a word such as NA: {DECLARE_IT}"
+        if self.dialect.name == "mysql" and self.kind is Kind.TIMESTAMP_UTC:
+            return f"Column {column.name} needs SET time_zone = '+00:00' and a valid timestamp"
+        detail = ", with no unit, brackets or groups of digits" if column.unit is not None else ""
+        detail = ", with no character that only treerules can trim or respell" if column.cleaning else detail
+        return f"Column {column.name} must be {EXPECTED[column.kind]}{detail}"
 
     def _text(self, cast: Cast) -> str:
         """A text column's value, cleaned as the model cleans it wherever SQL can."""
         column, dialect = self.column, self.dialect
         is_padded = any(str(category).endswith(" ") for category in column.categories)
-        source = dialect.trimmed if column.cleaning else dialect.padded if is_padded else "$x"
+        source = dialect.trimmed if column.cleaning else dialect.padded if is_padded else dialect.unpadded
         text = _filled(source, {"x": self.source})
         value, lower = (_filled(cast.value, {"x": each}) for each in (text, f"LOWER({text})"))
         if column.cleaning is not Cleaning.ANY_SPELLING:
@@ -203,8 +209,12 @@ class Input:
             return f"{words} AND {value} IS NOT NULL"
         if column.decimal == ",":
             # The model reads the text 1.200 as 1200.
-            is_text = dialect.not_text and f" AND NOT ({_filled(dialect.not_text, {'x': self.source})})"
-            return f"{text} LIKE '%.___'{is_text}"
+            is_typed = self.type and self.type.family in NUMBERS
+            return (
+                ""
+                if is_typed
+                else f"{text} LIKE '%.___' AND NOT ({_filled(dialect.not_text, {'x': self.source})})"
+            )
         if not column.cleaning:
             return ""
         letters = "[^ -~]" if column.cleaning is Cleaning.ANY_SPELLING else f"[{OTHER_SPACES}]"
@@ -215,8 +225,10 @@ class Input:
     def _cast(self) -> Cast:
         if (self.column.kind, self.kind) == (Kind.INTEGER, Kind.TEXT):
             return Cast("$text", "$text LIKE '%.%' OR LOWER($text) LIKE '%e%'")
-        cast = self.dialect.casts[self.kind]
-        if self.kind is not Kind.TEXT or not self.dialect.not_text:
+        cast, family = self.dialect.casts[self.kind], self.type and self.type.family
+        if self.kind is Kind.NUMBER and family in NUMBERS and self.dialect.name == "postgres":
+            return Cast("NULLIF($x::float8, 'NaN')")
+        if self.kind is not Kind.TEXT or family in (Family.TEXT, Family.PADDED, Family.LOOSE_TEXT):
             return cast
         texts = [value_text(category) for category in self.column.categories]
         words = any(text.lower() in _TRUE_WORDS + _FALSE_WORDS for text in texts)

@@ -85,3 +85,9 @@ def name_parts(name: str) -> list[tuple[str, bool]]:
             "with double quotes around a part that holds a dot."
         )
     return [(bare or quoted.replace('""', '"'), not bare) for quoted, bare in re.findall(part, name)]
+
+
+def plain_decimal(number: float, spelt: str) -> str | None:
+    """A float as people write it, if every engine reads that as the same float. `spelt` is its exact form."""
+    text = spelt.removesuffix("e0")
+    return text if re.fullmatch(r"-?[0-9.]{1,16}", text) and abs(number) < 1e15 else None

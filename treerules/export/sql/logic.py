@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from treerules.export.code.statements import statements
 from treerules.export.sql.dialects import Dialect
-from treerules.export.sql.inputs import Input, one_of
+from treerules.export.sql.inputs import one_of
+from treerules.export.sql.operands import FALSE, TRUE, Operand
 from treerules.export.sql.partition import partitioned
 from treerules.model.conditions import Alternative, Condition, Members
 from treerules.model.core import RuleModel
@@ -15,8 +16,7 @@ from treerules.model.rule import Rule
 FLAT_LEAVES = 32
 # The order of a list is part of what was reviewed, so it is kept for longer.
 _FLAT_RULES = 200
-_TRUE, _FALSE = "1 = 1", "1 = 0"
-_WIDTH = 110
+_WIDTH = 106
 # Engines parse a AND b AND c as a tree, and stop at a depth of 1,000.
 _LONGEST_CHAIN = 50
 
@@ -33,30 +33,31 @@ def _grouped(tests: Sequence[str], operator: str) -> Sequence[str]:
 
 
 class Logic:
-    """Writes a model's tests. `values` gives the SQL that stands for each input, NULL where it is missing.
-
-    No test is ever put under NOT, so a comparison with NULL simply fails, as it does in the model.
+    """Writes a model's tests. No test is ever put under NOT, where a comparison with NULL would not fail.
 
     Attributes:
         n_terms: How many comparisons and constants have been written.
     """
 
-    def __init__(
-        self, model: RuleModel, dialect: Dialect, inputs: Mapping[str, Input], values: Mapping[str, str]
-    ) -> None:
-        self._model, self._dialect, self._inputs, self._values = model, dialect, inputs, values
+    def __init__(self, model: RuleModel, dialect: Dialect, operands: Mapping[str, Operand]) -> None:
+        self._model, self._dialect, self._operands = model, dialect, operands
         self._tests: dict[Condition, str] = {}
         self.n_terms = 0
 
-    def case(self, results: Sequence[str], checks: Sequence[str] = ()) -> list[str]:
-        """The expression that gives `results[position]` of the rule that decides, after any `checks`."""
-        tree = self._model.tree
-        program = lower(self._model, as_list=len(results) <= FLAT_LEAVES + 1)
-        if not tree and len(results) > _FLAT_RULES:
+    def case(self, results: Sequence[str], remarks: Sequence[str], checks: Sequence[str] = ()) -> list[str]:
+        """The expression that gives `results[position]` of the rule that decides, after any `checks`.
+
+        With `remarks`, a model that is short enough to read has each rule in full, and its remark beside it.
+        """
+        is_read = bool(remarks) and len(results) <= (FLAT_LEAVES + 1 if self._model.tree else _FLAT_RULES)
+        program = lower(self._model, as_list=is_read)
+        if not self._model.tree and len(results) > _FLAT_RULES:
             program = partitioned(program)
-        lines = []
+        lines: list[str] = []
         for depth, test, result in statements(program, self._dialect.max_depth):
             then = "CASE" if result is None else results[result]
+            if is_read and result is not None and remarks[result] and (test or lines or checks):
+                then += f"  -- {remarks[result]}"
             lines += indented([f"ELSE {then}"] if test is None else self._when(test, then), depth)
             lines += indented(["END"], depth - 1) if test is None and depth else []
         return case_of([*checks, *lines])
@@ -70,11 +71,11 @@ class Logic:
 
     def matches(self, alternatives: Sequence[Alternative]) -> list[str]:
         """A rule's IF part, in pieces that may each have a line."""
-        each = [_grouped([self._test(test) for test in tests] or [_TRUE], "AND") for tests in alternatives]
+        each = [_grouped([self._test(test) for test in tests] or [TRUE], "AND") for tests in alternatives]
         if len(each) == 1:
             return [each[0][0], *(f"AND {test}" for test in each[0][1:])]
         whole = [tests[0] if len(tests) == 1 else f"({' AND '.join(tests)})" for tests in each]
-        first, *others = _grouped(whole or [_FALSE], "OR")
+        first, *others = _grouped(whole or [FALSE], "OR")
         return [first, *(f"OR {test}" for test in others)]
 
     def _when(self, alternatives: Sequence[Alternative], result: str) -> list[str]:
@@ -82,29 +83,21 @@ class Logic:
         line = " ".join(["WHEN", first, *others, "THEN", result])
         if len(line) <= _WIDTH or not others:
             return [line]
-        return [f"WHEN {first}", *indented([*others, f"THEN {result}"])]
+        lines = [f"WHEN {first}"]
+        for piece in (*others[:-1], f"{others[-1]} THEN {result}"):
+            if len(lines[-1]) + len(piece) < _WIDTH:
+                lines[-1] += f" {piece}"
+            else:
+                lines.append(f"  {piece}")
+        return lines
 
     def _test(self, condition: Condition) -> str:
         """A condition, which is safe to join to others with AND."""
         values = len(condition.values) if isinstance(condition, Members) else 0
         self.n_terms += condition.size + condition.missing + values // 2
         if condition not in self._tests:
-            self._tests[condition] = self._write(condition)
+            self._tests[condition] = self._operands[condition.column].test(condition)
         return self._tests[condition]
-
-    def _write(self, condition: Condition) -> str:
-        value, source = self._values[condition.column], self._inputs[condition.column]
-        if condition.no_value:
-            return f"{value} IS NULL" if condition.missing else _FALSE
-        if condition.any_value:
-            return _TRUE if condition.missing else f"{value} IS NOT NULL"
-        if isinstance(condition, Members):
-            choices = [source.literal(choice) for choice in sorted(condition.values)]
-            test = one_of(self._dialect, value, choices, negated=condition.negated)
-        else:
-            bounds = ((sign, source.column.decode(bound)) for sign, bound in condition.comparisons)
-            test = " AND ".join(f"{value} {sign} {source.literal(bound)}" for sign, bound in bounds)
-        return f"({test} OR {value} IS NULL)" if condition.missing else test
 
 
 def case_of(branches: Sequence[str]) -> list[str]:

@@ -2,17 +2,26 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from treerules.errors import TreerulesError, suggestion
 from treerules.export.rendering import render
 from treerules.export.sql.dialects import Dialect
-from treerules.export.sql.inputs import EXPECTED, Input, table_names
+from treerules.export.sql.inputs import EXPECTED, Input, mapping_option, table_names
 from treerules.export.sql.literals import comment
 from treerules.export.sql.logic import FLAT_LEAVES, Logic, case_of, indented, lookup
+from treerules.export.sql.operands import Operand, rough_test, typed_operand, with_stand_ins
+from treerules.export.sql.types import SqlType, sql_type
 from treerules.feedback import option
+from treerules.model.conditions import Condition
 from treerules.model.core import RuleModel
 from treerules.model.schema import value_text
+
+# Ends the line of a SELECT that lists the table's columns.
+KEPT = "  -- kept"
+# Reading a column takes one line up to this length, and is folded past it.
+_LONGEST_LINE = 240
 
 
 def output_names(
@@ -28,7 +37,7 @@ def output_names(
     return model.schema.output_names(wanted, taken, lambda name: dialect.fold(name.lower()))
 
 
-def _listed(items: Iterable[Sequence[str]]) -> list[str]:
+def listed_lines(items: Iterable[Sequence[str]]) -> list[str]:
     """The lines of several items, with commas between the items."""
     lines: list[str] = []
     for item in items:
@@ -42,39 +51,93 @@ def _named(lines: Sequence[str], name: str) -> list[str]:
     return [*lines[:-1], f"{lines[-1]} AS {name}"]
 
 
-class Query:
-    """A model for one engine. `columns` maps the model's names to the table's, where they differ."""
+def _one_line(lines: Iterable[str]) -> str:
+    return " ".join(map(str.lstrip, lines))
 
-    def __init__(
-        self,
-        model: RuleModel,
-        dialect: Dialect,
-        columns: Mapping[str, str],
-        probabilities: bool,
-        prefix: str = "",
-    ) -> None:
-        model.require_complete()
-        if not re.fullmatch("([A-Za-z][A-Za-z0-9_]{0,39})?", prefix):
+
+@dataclass(frozen=True, eq=False)
+class Query:
+    """A model for one engine.
+
+    Attributes:
+        columns: The table's name for each column that the model calls otherwise.
+        typed: Whether each column has the natural type of its kind, unless `types` says otherwise.
+        types: The declared type of each column of the table, by its name there, if they are known.
+    """
+
+    model: RuleModel
+    dialect: Dialect
+    columns: Mapping[str, str] = field(default_factory=dict)
+    probabilities: bool = False
+    fingerprint: bool = False
+    prefix: str = ""
+    typed: bool = False
+    types: Mapping[str, str] | None = None
+
+    def __post_init__(self) -> None:
+        self.model.require_complete()
+        if not re.fullmatch("([A-Za-z][A-Za-z0-9_]{0,39})?", self.prefix):
             raise TreerulesError(
                 f"{option('prefix')} takes up to 40 letters, digits and underscores, such as risk_."
             )
-        if probabilities and model.schema.is_regression:
+        if self.probabilities and self.model.schema.is_regression:
             raise TreerulesError(
                 f"A regression model has no probabilities. Leave out {option('probabilities')}."
             )
-        self.model, self.dialect, self._probabilities = model, dialect, probabilities
-        self._prefix = prefix
-        self._names = table_names(model, dialect, columns)
-        self._outputs = output_names(model, dialect, columns.values(), prefix)
-        self._numbers = [str(number) for number in model.numbers.tolist()]
 
     @cached_property
-    def _results(self) -> dict[str, list[str]]:
-        """For each output, every rule's value."""
-        prediction, rule_id, _, *classes = self._outputs
+    def names(self) -> dict[str, str]:
+        """Each input's name in the table, as SQL."""
+        return table_names(self.model, self.dialect, self.columns)
+
+    @cached_property
+    def _outputs(self) -> list[str]:
+        return output_names(self.model, self.dialect, self.columns.values(), self.prefix)
+
+    @cached_property
+    def _table_types(self) -> dict[str, str]:
+        return {self.dialect.fold(name): declared for name, declared in (self.types or {}).items()}
+
+    @cached_property
+    def input_types(self) -> dict[str, SqlType]:
+        """The type that the SQL assumes of each input; none, if it is to read any."""
+        dialect, found = self.dialect, {}
+        for column in self.model.inputs if self.typed or self.types is not None else ():
+            name = self.columns.get(column.name, column.name)
+            declared = self._table_types.get(
+                dialect.fold(name), dialect.types[column.kind] if self.typed else None
+            )
+            if declared is None:
+                raise TreerulesError(
+                    f'The table has no column "{name}". '
+                    f"If it has another name there, give {mapping_option(column.name)}."
+                )
+            found[column.name] = sql_type(declared, dialect.name)
+            if not found[column.name].holds(column.kind, dialect.name):
+                raise TreerulesError(
+                    f'Column "{name}" is {declared}, but the model needs {EXPECTED[column.kind]}. '
+                    "Score a view that converts it."
+                )
+        return found
+
+    @cached_property
+    def _conditions(self) -> dict[str, list[Condition]]:
+        found: dict[str, list[Condition]] = {name: [] for name in self.names}
+        for test in {test for rule in self.model.rules for tests in rule.alternatives for test in tests}:
+            found[test.column].append(test)
+        return found
+
+    @cached_property
+    def results(self) -> dict[str, list[str]]:
+        """For each output, by its name as SQL, every rule's value."""
+        prediction, rule_id, fingerprint, *classes = self._outputs
         results = {prediction: self.model.outcomes.tolist(), rule_id: self.model.numbers.tolist()}
-        if self._probabilities:
-            results |= zip(classes, self.model.probabilities.T.tolist(), strict=True)
+        if self.probabilities:
+            results |= zip(
+                map(self.dialect.identifier, classes), self.model.probabilities.T.tolist(), strict=True
+            )
+        if self.fingerprint:
+            results[fingerprint] = [self.model.fingerprint] * len(self.model.numbers)
         spelt = {
             name: {value: self.dialect.literal(value) for value in {*values}}
             for name, values in results.items()
@@ -86,50 +149,67 @@ class Query:
         columns = []
         for column in self.model.inputs:
             codes = ", ".join(map(value_text, column.missing_codes))
-            expected = ", ".join(
-                filter(None, [EXPECTED[column.kind], column.cleaning, column.unit and f"in {column.unit}"])
-            )
-            expected += f" (missing: {codes})" if codes else ""
-            columns.append(comment(f"{self._names[column.name]}: {expected}"))
+            remarks = [column.cleaning, column.unit and f"in {column.unit}", codes and f"missing if {codes}"]
+            remark = f" ({'; '.join(filter(None, remarks))})" if any(remarks) else ""
+            declared = self.input_types.get(column.name)
+            expected = declared.declared if declared else EXPECTED[column.kind]
+            columns.append(comment(f"{self.names[column.name]}{remark}: {expected}"))
         return {
             "target": comment(self.model.schema.target.name),
             "fingerprint": self.model.fingerprint,
             "dialect": self.dialect.name,
-            "prefix": self._prefix,
+            "prefix": self.prefix,
             "columns": columns,
-            "is_large": len(self._numbers) > 200,
+            "is_typed": bool(self.input_types),
+            "is_large": len(self.model.numbers) > 200,
         }
 
-    def _inputs(self, prefix: str) -> dict[str, Input]:
-        return {c.name: Input(c, self.dialect, prefix + self._names[c.name]) for c in self.model.inputs}
+    def _inputs(self, alias: str) -> dict[str, Input]:
+        return {
+            column.name: Input(
+                column, self.dialect, alias + self.names[column.name], self.input_types.get(column.name)
+            )
+            for column in self.model.inputs
+        }
 
-    def _inline(self, prefix: str = "") -> tuple[Logic, list[str]]:
+    def _plain(self, alias: str = "") -> dict[str, Operand]:
+        """The inputs whose types let the rules compare them as they are."""
+        operands = (
+            (name, source.type and typed_operand(source, source.type, self._conditions[name]))
+            for name, source in self._inputs(alias).items()
+        )
+        return {name: operand for name, operand in operands if operand}
+
+    def _inline(self, alias: str = "") -> tuple[Logic, list[str]]:
         """Rules that read each column where they test it, and the checks that must come first."""
-        inputs = self._inputs(prefix)
-        read = {name: source.read() for name, source in inputs.items()}
-        values = {name: " ".join(map(str.lstrip, value)) for name, (value, _) in read.items()}
-        checks = [line for _, check in read.values() for line in check]
-        return Logic(self.model, self.dialect, inputs, values), checks
+        operands, checks = self._plain(alias), []
+        for name, source in self._inputs(alias).items():
+            if name not in operands:
+                value, check = replace(source, is_immutable=True).read()
+                operands[name] = Operand(source, _one_line(value))
+                checks += check
+        return Logic(self.model, self.dialect, operands), checks
 
     def _staged(self) -> tuple[Logic, dict[str, list[str]]]:
         """Rules on named values, and by name the expressions that read each of those once."""
-        inputs = self._inputs("t.")
-        names = self._helpers() if self.dialect.shape == "hidden" else self._names
-        stage = {}
-        for name, source in inputs.items():
-            value, check = source.read()
-            stage[names[name]] = (
-                case_of([*check, f"ELSE {value[0]}", *indented(value[1:])]) if check else value
-            )
-        prefix = "m." if self.dialect.shape == "lateral" else ""
-        return Logic(self.model, self.dialect, inputs, {name: prefix + names[name] for name in names}), stage
+        shape, operands, stage = self.dialect.shape, self._plain(), {}
+        names = self._helpers() if shape == "hidden" else self.names
+        for name, source in self._inputs("t." * (shape in ("json_each", "lateral"))).items():
+            if name not in operands:
+                value, check = source.read()
+                named = "m." * (shape == "lateral") + names[name]
+                template, operands[name] = with_stand_ins(source, named, self._conditions[name])
+                value = value if template == "{0}" else [template.format(_one_line(value))]
+                lines = case_of([*check, f"ELSE {value[0]}", *indented(value[1:])]) if check else value
+                stage[names[name]] = [line] if len(line := _one_line(lines)) <= _LONGEST_LINE else lines
+        return Logic(self.model, self.dialect, operands), stage
 
     def _helpers(self) -> dict[str, str]:
         """Names for the values that stand beside the table's own columns until the last step drops them."""
-        in_table = (*self.model.schema.positions, *(quoted[1:-1] for quoted in self._names.values()))
+        in_table = (*self.model.schema.positions, *self.columns.values(), *self._table_types)
         taken = {name.casefold() for name in in_table}
         helpers = {}
-        for name in self._names:
+        for name in self.names:
             helper = "_".join([*re.findall(r"[^\W_]+", name[:40]), "in"])
             while helper.casefold() in taken or helper == "in":
                 helper += "_"
@@ -138,78 +218,129 @@ class Query:
             helpers[name] = helper if plain else self.dialect.quote(helper)
         return helpers
 
-    def select(self, table: str, *, fingerprint: bool) -> str:
-        dialect = self.dialect
+    def select(self, table: str, keep: Sequence[str] | None = None) -> str:
+        """The table's columns, or those to `keep`, and the outputs."""
+        dialect, shape = self.dialect, self.dialect.shape
+        self._refuse_clashes(keep)
         checks: list[str] = []
         stage: dict[str, list[str]] = {}
-        if dialect.shape == "json_table":
-            logic, checks = self._inline("t.")
+        if shape == "json_table":
+            logic, checks = self._inline("t." * (len(self._plain()) < len(self.names)))
         else:
             logic, stage = self._staged()
-        hidden = self.model.schema.output_name("matched_rule_number")
-        rule_id = {"hidden": hidden, "json_each": "matched.value"}.get(dialect.shape, "matched.rule_id")
-        numbers = self.model.numbers.tolist()
-        outputs = {
-            name: [rule_id] if name == self._outputs[1] else lookup(dialect, rule_id, numbers, results)
-            for name, results in self._results.items()
-        }
-        if fingerprint:
-            outputs[self._outputs[2]] = [dialect.literal(self.model.fingerprint)]
+        # A few rules are written out for each output. Otherwise they give a number, which is looked up.
+        is_direct = len(self.model.numbers) <= FLAT_LEAVES + 1 and not self.probabilities
+        is_plain = len(self._plain()) == len(self.names)
+        is_direct &= is_plain or not shape.startswith("json")
+        if shape == "postgres":
+            # Its subqueries cost more than the rules do, and may name the table's columns only 1,664 times.
+            is_direct |= is_plain and not self.probabilities
+            stage = (
+                {}
+                if is_direct and is_plain
+                else {name: [f"t.{name}"] for name in self.names.values()} | stage
+            )
+        number = self.model.schema.output_name("matched_rule_number")
+        matched = {"hidden": number, "json_each": "matched.value"}.get(shape, f"matched.{number}")
+        numbers = self.results[self._outputs[1]]
+        rules = [] if is_direct else logic.case(numbers, self._outcome_remarks(), checks)
+        outputs = (
+            self.cases(logic)
+            if is_direct
+            else {
+                name: [matched]
+                if results is numbers
+                else lookup(dialect, matched, self.model.numbers.tolist(), results)
+                for name, results in self.results.items()
+            }
+        )
+        template = shape if stage or rules else "plain"
+        alias = "t." * (template != "hidden")
         text = render(
-            f"sql/{dialect.shape}.sql.jinja",
+            f"sql/{template}.sql.jinja",
             dialect=dialect,
             table=table + dialect.alias,
-            clashes=[*map(self._output, outputs)] if dialect.hides_clashes else [],
-            rule_id=rule_id,
-            rules=logic.case(self._annotated_numbers(), checks),
-            outputs=_listed(_named(lines, self._output(name)) for name, lines in outputs.items()),
-            inputs=_listed(_named(lines, name) for name, lines in stage.items()),
-            helpers=[rule_id, *stage],
+            kept=keep and ", ".join(alias + dialect.name_of(name) for name in keep) + f",{KEPT}",
+            clashes=[*outputs] if dialect.hides_clashes and not keep and self.types is None else [],
+            number=number,
+            rules=rules,
+            outputs=listed_lines(_named(lines, name) for name, lines in outputs.items()),
+            inputs=listed_lines(_named(lines, name) for name, lines in stage.items()),
+            helpers=[*stage, *[number] * bool(rules)],
         )
-        return self._within_limits(text, logic.n_terms + len(numbers))
+        return self.within_limits(text, logic, [rules, *outputs.values()])
 
-    def _annotated_numbers(self) -> list[str]:
-        """In a model short enough to read, each rule's number has its outcome beside it."""
-        if not 1 < len(self._numbers) <= FLAT_LEAVES + 1:
-            return self._numbers
-        outcomes = (comment(value_text(outcome)) for outcome in self.model.outcomes.tolist())
-        return [f"{number}  -- {outcome}" for number, outcome in zip(self._numbers, outcomes, strict=True)]
+    def _refuse_clashes(self, keep: Sequence[str] | None) -> None:
+        fold = self.dialect.fold
+        for name in (name for name in keep or () if self.types and fold(name) not in self._table_types):
+            raise TreerulesError(
+                f'The table has no column "{name}" to keep. {suggestion(name, self.types or ())}'
+            )
+        kept = {*map(fold, keep)} if keep else self._table_types
+        for name in (name for name in self.results if fold(name) in kept):
+            raise TreerulesError(
+                f'The table already has a column "{name}". Add {option("prefix", "new_")}, or choose the '
+                f"columns with {option('keep')}."
+            )
 
-    def _output(self, name: str) -> str:
-        """Only a probability's name holds text of the user's, and needs quotes."""
-        return name if name in self._outputs[:3] else self.dialect.identifier(name)
+    def _outcome_remarks(self) -> list[str]:
+        return [comment(value_text(outcome)) for outcome in self.model.outcomes.tolist()]
 
-    def expression(self) -> str:
-        """The prediction alone, over unqualified columns."""
+    def cases(self, logic: Logic, checks: Sequence[str] = ()) -> dict[str, list[str]]:
+        """An expression for each output. The prediction's has each rule in full, and the others are brief."""
+        remarks = [f"rule {number}" if number else "" for number in self.model.numbers.tolist()]
+        return {
+            name: logic.case(results, remarks if place == 0 else (), checks)
+            if place < 2 or len(set(results)) > 1
+            else results[:1]
+            for place, (name, results) in enumerate(self.results.items())
+        }
+
+    def expressions(self) -> dict[str, list[str]]:
+        """Each output as an expression over unqualified columns."""
         logic, checks = self._inline()
-        results = next(iter(self._results.values()))
-        text = "\n".join(logic.case(results, checks))
-        return self._within_limits(text, logic.n_terms + len(results))
+        cases = self.cases(logic, checks)
+        self.within_limits("\n".join(cases[self._outputs[0]]), logic, cases.values())
+        return cases
 
     def where(self, number: int) -> str:
         """The rows that one rule decides: those that it matches, less those that an earlier rule takes."""
-        if str(number) not in self._numbers:
-            raise TreerulesError(f"The model has no rule {number}. {suggestion('', self._numbers)}")
-        position = self._numbers.index(str(number))
-        rule = self.model.rules[position]
+        numbers = self.model.numbers.tolist()
+        if number not in numbers:
+            raise TreerulesError(f"The model has no rule {number}. {suggestion('', map(str, numbers))}")
+        rule = self.model.rules[position := numbers.index(number)]
         earlier = self.model.rules[:position] if rule.is_else or not self.model.tree else ()
         logic, checks = self._inline()
-        if earlier or checks:
-            branches = logic.branches([*earlier, rule], ["0"] * len(earlier) + ["1"])
-            first, *others = case_of([*checks, *branches, *["ELSE 0"] * (not rule.is_else)])
-            others[-1] += " = 1"
-        else:
+        # An index serves only tests that stand outside any CASE.
+        tests = [*self._rough_tests(rule.alternatives[0])] if len(rule.alternatives) == 1 else []
+        if not (checks or rule.is_else):
             first, *others = logic.matches(rule.alternatives)
-            others = indented(others)
             if len(rule.alternatives) > 1:
                 first, others[-1] = f"({first}", f"{others[-1]})"
-        return self._within_limits("\n".join([f"WHERE {first}", *others]), logic.n_terms)
+            tests += ["\n  ".join([first, *others])]
+        if earlier or checks or rule.is_else:
+            own = [rule] if checks else []
+            branches = logic.branches([*earlier, *own], ["0"] * len(earlier) + ["1"] * len(own))
+            ending = [] if own and rule.is_else else [f"ELSE {int(not own)}"]
+            tests += ["\n  ".join(case_of([*checks, *branches, *ending])) + " = 1"]
+        text = "WHERE " + "\n  AND ".join(tests)
+        return self.within_limits(text, logic, [[text]])
 
-    def _within_limits(self, text: str, n_terms: int) -> str:
+    def _rough_tests(self, conditions: Iterable[Condition]) -> Iterable[str]:
+        inputs, plain = self._inputs(""), self._plain()
+        for condition in conditions:
+            source, operand = inputs[condition.column], plain.get(condition.column)
+            is_converted = operand is None or operand.value != source.source
+            if is_converted and source.type and (test := rough_test(source, source.type, condition)):
+                yield test
+
+    def within_limits(self, text: str, logic: Logic, expressions: Iterable[Sequence[str]]) -> str:
         dialect = self.dialect
+        longest = dialect.max_expression and max(len(_one_line(lines)) for lines in expressions)
         for size, limit, unit in (
             (len(text.encode()), dialect.max_bytes, "bytes"),
-            (n_terms, dialect.max_terms, "comparisons and constants"),
+            (logic.n_terms + len(self.model.numbers), dialect.max_terms, "comparisons and constants"),
+            (longest or 0, dialect.max_expression, "characters in one expression"),
         ):
             if limit is not None and size > limit:
                 raise TreerulesError(

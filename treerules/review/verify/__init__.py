@@ -2,9 +2,9 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,13 +22,14 @@ from treerules.export.model_json import to_json
 from treerules.export.rule_text import to_rules
 from treerules.export.sql.inputs import check_mapping, mapping_option
 from treerules.export.sql.query import output_names
+from treerules.export.sql.types import Family, SqlType
 from treerules.feedback import option, progress
 from treerules.model.core import RuleModel
 from treerules.model.regions.space import Row
 from treerules.read.model_json import from_json
 from treerules.read.rule_text import parse_rules
 from treerules.review.verify.results import Check, Verification
-from treerules.review.verify.rows import Answers, probe_rows, rows_of
+from treerules.review.verify.rows import Answers, probe_rows, rows_of, with_whole_numbers
 from treerules.review.verify.runners import (
     Runner,
     Select,
@@ -39,7 +40,7 @@ from treerules.review.verify.runners import (
     python_runner,
     sql_runner,
 )
-from treerules.review.verify.tables import column_types, scored_rows
+from treerules.review.verify.tables import Compared, column_types, scored_rows, stored_prefix, stored_rows
 
 __all__ = ["FILE_SUFFIXES", "Verification", "verify"]
 
@@ -56,6 +57,7 @@ class _Export:
     check: Check
     prepare: Callable[[], Runner]
     engine: Database | None = None
+    assumed: Mapping[str, SqlType] = field(default_factory=dict)
 
 
 def verify(
@@ -65,21 +67,17 @@ def verify(
     files: FileName | Iterable[FileName] = (),
     db: str | None = None,
     table: str | None = None,
+    deployed: str | None = None,
+    typed: bool = False,
+    prefix: str = "",
     columns: Mapping[str, str] | None = None,
     options: ReadOptions = DEFAULTS,
 ) -> Verification:
-    """Run the exports on rows built from the rules, and on `data`.
-
-    Args:
-        files: Exported `.sql`, `.py`, `.js` or `.onnx` files to run in place of fresh exports.
-        db: The engine for SQL, in place of SQLite and DuckDB. Rows go into a temporary table.
-        table: With `db`, check the SQL on this table's own types and rows instead, and write nothing.
-        columns: The table's name for each column that the model calls otherwise.
-    """
+    """Run the exports on rows built from the rules, and on `data`. `treerules.verify` has the options."""
     paths = [files] if isinstance(files, str | os.PathLike) else list(files)
     if is_url(data) and (table or options.query):
         table, options = None, replace(options, table=table)
-    elif any(map(is_url, (data, table, *paths))):
+    elif any(map(is_url, (data, table, deployed, *paths))):
         raise TreerulesError(
             f"A URL stands where a file or table should. Give a database with {option('db')} to run "
             f"the SQL there, or add {option('table')} to read its rows."
@@ -88,36 +86,44 @@ def verify(
     columns = columns or {}
     check_mapping(model, columns)
     with ExitStack() as stack:
-        if table is not None:
+        if (real := deployed or table) is not None:
+            named = option("deployed" if deployed else "table")
             if db is None:
+                raise TreerulesError(f"{named} names a real table. Say where it is with {option('db')}.")
+            if deployed and (table or paths):
                 raise TreerulesError(
-                    f"{option('table')} names a real table. Say where it is with {option('db')}."
+                    f"{named} checks what a table holds, and runs no SQL. Give no other table or file."
                 )
             if data is not None or len(paths) > 1 or any(Path(p).suffix.lower() != ".sql" for p in paths):
                 raise TreerulesError(
-                    f"With {option('table')}, SQL is checked on that table's rows. "
+                    f"With {named}, that table's rows are checked. "
                     "Give no other data, and at most one file, of SQL."
                 )
             if paths:
                 path = Path(paths[0])
-                return _on_table(_sql_file(model, path, db, columns, stack), table, _file_check(path))
+                return _on_table(_sql_file(model, path, db, columns, stack), real, _file_check(path))
             engine = stack.enter_context(connected(db))
-            return _on_table(Select.exported(model, engine, columns), table, Check(engine.dialect.title))
+            types = engine.describe(real) if typed else None
+            # The table's other columns stay behind, so their names are free.
+            used = {engine.dialect.fold(columns.get(column.name, column.name)) for column in model.inputs}
+            types = types and {name: own for name, own in types.items() if engine.dialect.fold(name) in used}
+            select = Select.exported(model, engine, columns, prefix=prefix, types=types)
+            return _on_table(select, real, None if deployed else Check(engine.dialect.title))
         if paths:
             targets = [_file_target(model, Path(path), db, columns, stack) for path in paths]
         else:
             engines = [stack.enter_context(connected(url)) for url in (_EMBEDDED if db is None else [db])]
-            targets = _fresh_targets(model, engines, columns)
+            targets = _fresh_targets(model, engines, columns, typed)
         return _on_rows(model, targets, data, options)
 
 
 def _fresh_targets(
-    model: RuleModel, engines: Sequence[Database], columns: Mapping[str, str]
+    model: RuleModel, engines: Sequence[Database], columns: Mapping[str, str], typed: bool
 ) -> list[_Export]:
     from treerules.export.onnx import to_onnx
 
     def sql(engine: Database) -> Runner:
-        return sql_runner(Select.exported(model, engine, columns))
+        return sql_runner(Select.exported(model, engine, columns, typed=typed))
 
     return [
         _Export(Check("Rule text"), lambda: model_runner(parse_rules(to_rules(model)))),
@@ -159,7 +165,7 @@ def _file_target(
     check = _file_check(path)
     if suffix == ".sql":
         select = _sql_file(model, path, db, columns, stack)
-        return _Export(check, partial(sql_runner, select), select.engine)
+        return _Export(check, partial(sql_runner, select), select.engine, select.assumed)
     if suffix == ".py":
         return _Export(check, partial(python_runner, _read(path), str(path)))
     if suffix != ".onnx":
@@ -175,6 +181,10 @@ def _sql_file(
     file = SqlFile.parse(_read(path).decode("utf-8-sig", errors="replace"))
     if file.form == "where":
         raise TreerulesError(f"{path} is a WHERE clause, which predicts nothing. Check another form.")
+    if file.form in ("update", "function"):
+        raise TreerulesError(
+            f"{path} is not a query. Run it, and check the result with {option('deployed')}."
+        )
     if db is None and file.dialect not in (None, *_EMBEDDED):
         raise TreerulesError(f"{path} is written for {file.dialect}. Name such a server with {option('db')}.")
     engine = stack.enter_context(connected(db or file.dialect or "duckdb"))
@@ -189,7 +199,15 @@ def _sql_file(
         )
     engine.confine()
     prediction, *_ = output_names(model, engine.dialect, columns.values(), file.prefix)
-    return Select(model, engine, columns, partial(file.over, prediction), file.fingerprint, file.prefix)
+    return Select(
+        model,
+        engine,
+        columns,
+        partial(file.over, prediction),
+        file.fingerprint,
+        file.prefix,
+        file.assumed(model),
+    )
 
 
 @contextmanager
@@ -231,7 +249,11 @@ def _on_rows(model: RuleModel, targets: Sequence[_Export], data: Any, options: R
         return len(rows)
 
     progress("Building rows from the rules")
-    n_probes = run(probes := probe_rows(model), Answers.of_rows(model, probes))
+    integers = {
+        name for target in targets for name, own in target.assumed.items() if own.family is Family.INTEGER
+    }
+    probes = with_whole_numbers(probe_rows(model), integers)
+    n_probes = run(probes, Answers.of_rows(model, probes))
     batches = () if data is None else input_batches(data, model.inputs, options, model.schema, streamed=True)
     n_data = sum(
         run(rows_of(model, batch, table), Answers.of_table(model, table)) for batch, table in batches
@@ -241,24 +263,41 @@ def _on_rows(model: RuleModel, targets: Sequence[_Export], data: Any, options: R
 
 def _compare(check: Check, runner: Runner, rows: Sequence[Row], expected: Answers) -> None:
     if runner.holds:
-        places = [place for place, row in enumerate(rows) if all(map(runner.holds, row.values()))]
+        places = [place for place, row in enumerate(rows) if runner.holds(row)]
         rows, expected = [rows[place] for place in places], expected.take(places)
     if rows:
         check.compare(rows, expected, runner.run(rows))
 
 
-def _on_table(select: Select, table: str, check: Check) -> Verification:
-    types = column_types(select, table)
-    _check_fingerprint(check, select.model, select.fingerprint)
-    absent = [name for name, column in zip(select.names, types, strict=True) if column.found is None]
-    if absent:
-        check.problems.append(
-            f'Table "{table}" has no column "{select.names[absent[0]]}". '
-            f"If it has another name there, give {mapping_option(absent[0])}."
+def _on_table(select: Select, table: str, check: Check | None) -> Verification:
+    """The `check` of the query on the table's rows, if there is one, and that of any predictions in them."""
+    described = select.engine.describe(table)
+    types, prefix = column_types(select, described), stored_prefix(select, described)
+    runs: list[tuple[Check, Generator[Compared, None, None]]] = []
+    if check:
+        _check_fingerprint(check, select.model, select.fingerprint)
+        runs.append((check, scored_rows(select, table, types)))
+    if prefix is not None:
+        rows = stored_rows(replace(select, prefix=prefix), table, types, described)
+        runs.append((Check(f"Stored in {table}"), rows))
+    if not runs:
+        raise TreerulesError(
+            f'"{table}" has no column {select.prefix}prediction. If its name begins otherwise, '
+            f"give {option('prefix')}."
         )
-    else:
-        with _recording(check, select.engine), closing(scored_rows(select, table, types)) as batches:
-            for batch in batches:
-                check.compare(*batch)
-                progress(f"Reading {table}: {check.n_rows:,} rows done")
-    return Verification(select.model.fingerprint, (check,), 0, check.n_rows, tuple(types))
+    absent = [name for name, column in zip(select.names, types, strict=True) if column.found is None]
+    for own, rows in runs:
+        if absent:
+            own.problems.append(
+                f'Table "{table}" has no column "{select.names[absent[0]]}". '
+                f"If it has another name there, give {mapping_option(absent[0])}."
+            )
+            continue
+        with _recording(own, select.engine), closing(rows):
+            for batch in rows:
+                own.compare(*batch)
+                progress(f"Reading {table}: {own.n_rows:,} rows done")
+        if check is None and own.ok and not own.n_rows:
+            own.problems.append("It has no rows, so nothing was checked.")
+    checks = tuple(own for own, _ in runs)
+    return Verification(select.model.fingerprint, checks, 0, checks[0].n_rows, tuple(types))

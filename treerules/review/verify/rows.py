@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -56,6 +56,18 @@ def probe_rows(model: RuleModel) -> list[Row]:
             if seen[value] <= (_MISSING_REPEATS if value is None else _CATEGORY_REPEATS):
                 repeats += [{**row, column.name: twin} for twin in _lookalikes(column, value)]
     return rows + repeats
+
+
+def with_whole_numbers(rows: Sequence[Row], names: Collection[str]) -> list[Row]:
+    """The rows, and again with integers in these columns, where the next float is the next one."""
+
+    def whole(value: Value | None) -> Value | None:
+        if not isinstance(value, float) or not math.isfinite(value):
+            return value
+        return float(math.ceil(value) if value % 1 < 0.5 else math.floor(value))
+
+    rounded = ({**row, **{name: whole(row[name]) for name in names}} for row in rows)
+    return [*rows, *(new for new, row in zip(rounded, rows, strict=True) if new != row)]
 
 
 def _lookalikes(column: Column, value: Value | None) -> list[Value]:

@@ -5,7 +5,7 @@ import re
 import shutil
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.resources import files
 from types import ModuleType
 from typing import Any
@@ -13,7 +13,8 @@ from typing import Any
 from treerules.databases.base import SCRATCH, Database, ResultBatch
 from treerules.errors import TreerulesError
 from treerules.export.onnx.feed import matrix_name, to_onnx_feed
-from treerules.export.sql.query import Query, output_names
+from treerules.export.sql.query import KEPT, Query, output_names
+from treerules.export.sql.types import Family, SqlType, sql_type
 from treerules.model.core import RuleModel
 from treerules.model.regions.space import Row
 from treerules.model.schema import Kind, Value, value_text
@@ -26,12 +27,12 @@ class Runner:
 
     Attributes:
         fingerprint: That of the rules which the export says it was written from.
-        holds: Whether its engine can store a value.
+        holds: Whether its table can store a row.
     """
 
     run: Callable[[Sequence[Row]], Answers]
     fingerprint: str | None
-    holds: Callable[[object], bool] | None = None
+    holds: Callable[[Row], bool] | None = None
 
 
 def model_runner(model: RuleModel) -> Runner:
@@ -114,6 +115,7 @@ class Select:
     Attributes:
         over: Gives the query that reads a table, or a subquery in brackets.
         columns: The table's name for each column that the model calls otherwise.
+        assumed: The type that the query assumes of each input, if any.
     """
 
     model: RuleModel
@@ -122,13 +124,20 @@ class Select:
     over: Callable[[str], str]
     fingerprint: str | None
     prefix: str = ""
+    assumed: Mapping[str, SqlType] = field(default_factory=dict)
 
     @classmethod
-    def exported(cls, model: RuleModel, engine: Database, columns: Mapping[str, str]) -> "Select":
-        query = Query(model, engine.dialect, columns, not model.schema.is_regression)
-        return cls(
-            model, engine, columns, lambda table: query.select(table, fingerprint=False), model.fingerprint
-        )
+    def exported(
+        cls, model: RuleModel, engine: Database, columns: Mapping[str, str], **options: Any
+    ) -> "Select":
+        """A fresh export. The `options` are those of `Query`."""
+        query = Query(model, engine.dialect, columns, not model.schema.is_regression, **options)
+        return cls(model, engine, columns, query.select, model.fingerprint, query.prefix, query.input_types)
+
+    def holds(self, row: Row) -> bool:
+        """Whether a table of the assumed types can store the row."""
+        fits = (_fits(row[name], declared) for name, declared in self.assumed.items())
+        return all(map(self.engine.holds, row.values())) and all(fits)
 
     @property
     def names(self) -> dict[str, str]:
@@ -145,25 +154,33 @@ class Select:
         return Answers(batch[prediction], batch.get(rule_id), list(zip(*rates, strict=True)) or None)
 
 
+def _fits(value: Value | None, declared: SqlType) -> bool:
+    if value is None:
+        return declared.is_nullable
+    if isinstance(value, float) and declared.family is Family.INTEGER:
+        return value.is_integer()
+    return value == value or declared.family is not Family.DECIMAL
+
+
 def sql_runner(select: Select) -> Runner:
     model, engine, sql = select.model, select.engine, select.over(SCRATCH)
     index = model.schema.output_name("treerules_row")
     kinds = {index: Kind.INTEGER} | {select.names[column.name]: column.kind for column in model.inputs}
 
     def run(rows: Sequence[Row]) -> Answers:
-        engine.load(
-            kinds, [[i, *(row[column.name] for column in model.inputs)] for i, row in enumerate(rows)]
-        )
+        numbered = [[i, *(row[column.name] for column in model.inputs)] for i, row in enumerate(rows)]
         whole: ResultBatch = {}
-        for batch in engine.fetch(sql):
-            for name, values in batch.items():
-                whole.setdefault(name, []).extend(values)
+        for start in range(0, len(rows), engine.max_rows):
+            engine.load(kinds, numbered[start : start + engine.max_rows])
+            for batch in engine.fetch(sql):
+                for name, values in batch.items():
+                    whole.setdefault(name, []).extend(values)
         if sorted(whole.get(index, ())) != list(range(len(rows))):
             raise LookupError("The query does not give each of the table's rows once, with its columns.")
         order = sorted(range(len(rows)), key=whole[index].__getitem__)
         return select.answers({name: [values[i] for i in order] for name, values in whole.items()})
 
-    return Runner(run, select.fingerprint, engine.holds)
+    return Runner(run, select.fingerprint, select.holds)
 
 
 @dataclass(frozen=True)
@@ -183,6 +200,15 @@ class SqlFile:
         )
         return cls(text, *header.groups("")) if header else cls(text, None, None, "select")
 
+    def assumed(self, model: RuleModel) -> dict[str, SqlType]:
+        """The types that its header lists, by the model's names."""
+        block = re.search(r"^-- Assumed types\..*\n((?:--   .*\n)*)", self.text, re.MULTILINE)
+        types = (
+            sql_type(line.rpartition(": ")[2], self.dialect or "")
+            for line in (block[1] if block else "").splitlines()
+        )
+        return dict(zip((column.name for column in model.inputs), types, strict=False))
+
     def over(self, prediction: str, table: str) -> str:
         """The file's query, reading `table` in place of its own. As a subquery it cannot be a command."""
         body = self.text.rstrip().removesuffix(";")
@@ -190,7 +216,8 @@ class SqlFile:
             return f"SELECT t.*, (\n{body}\n) AS {prediction} FROM {table} AS t"
         if self.form == "dbt":
             body = body.replace("{{ '{' }}", "{")
-        body = re.sub(r"^CREATE VIEW .* AS\s*$", "", body, count=1, flags=re.MULTILINE)
+        body = re.sub(r"(?m)^(DROP VIEW .*\n)?CREATE (OR \w+ )?VIEW .* AS\s*$", "", body, count=1)
+        body = re.sub(rf"(?m)^  (t\.)?.*,{KEPT}\s*$", r"  \1*,", body, count=1)
         body, found = re.subn(
             r"^\s*FROM .* AS t\s*$", lambda _: f"FROM {table} AS t", body, flags=re.MULTILINE
         )

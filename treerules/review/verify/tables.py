@@ -1,76 +1,105 @@
-"""Checking SQL on a real table, which is only read."""
+"""Checking a real table, which is only read: the SQL on its rows, and any predictions that it holds."""
 
-import re
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime, time
 from decimal import Decimal
 from typing import Any
 
 from treerules.data.scoring import read_inputs
-from treerules.errors import TreerulesError
+from treerules.databases.base import ResultBatch
 from treerules.export.sql.inputs import EXPECTED
+from treerules.export.sql.query import output_names
+from treerules.export.sql.types import sql_type
+from treerules.model.core import RuleModel
 from treerules.model.schema import Column, Kind, value_text
 from treerules.review.verify.results import ColumnType
 from treerules.review.verify.rows import Answers
 from treerules.review.verify.runners import Select
 
-_NUMBERS = (Kind.NUMBER, Kind.INTEGER, Kind.BOOLEAN)
-# The kinds that a declared type can hold; the first pattern found in its name counts. Any other type is
-# taken for text, which may spell any kind.
-_HOLDS = (
-    (r"enum|char|text|string", tuple(Kind)),
-    (r"\[\]|array|struct|map|blob|bytea|binary|^time with time zone|^timetz", ()),
-    (r"interval|^time\b", (Kind.TIME,)),
-    (r"bool", (Kind.BOOLEAN, Kind.TEXT)),
-    (r"int", (*_NUMBERS, Kind.TEXT)),
-    (r"float|double|real|dec|numeric", _NUMBERS),
-    (r"timestamptz|with time zone", (Kind.TIMESTAMP_UTC,)),
-    (r"date|timestamp", (Kind.DATE, Kind.TIMESTAMP)),
-)
+Compared = tuple[list[dict[str, Any]], Answers, Answers]
 
 
-def _fits(kind: Kind, declared: str, dialect: str) -> bool:
-    declared = declared.lower()
-    if dialect in ("mysql", "spark") and re.fullmatch(r"timestamp(\(\d\))?", declared):
-        return kind is Kind.TIMESTAMP_UTC
-    if dialect in ("mysql", "sqlite") and re.match("datetime|timestamp", declared):
-        return kind.has_date
-    return kind in next((kinds for pattern, kinds in _HOLDS if re.search(pattern, declared)), tuple(Kind))
-
-
-def column_types(select: Select, table: str) -> list[ColumnType]:
-    engine, dialect = select.engine, select.engine.dialect
-    try:
-        described = engine.column_types(dialect.table(table))
-    except Exception as error:  # Each driver has errors of its own.
-        raise TreerulesError(f'Cannot read table "{table}": {engine.explained(error)}') from None
+def column_types(select: Select, described: Mapping[str, str]) -> list[ColumnType]:
+    """Each input beside the type that the table gives it."""
+    dialect, found = select.engine.dialect, []
     types = {dialect.fold(name): declared for name, declared in described.items()}
-    found = []
     for column, name in zip(select.model.inputs, select.names.values(), strict=True):
-        declared = types.get(dialect.fold(name))
-        fits = declared is not None and _fits(column.kind, declared, dialect.name)
-        found.append(ColumnType(name, EXPECTED[column.kind], declared, fits))
+        own = sql_type(types[dialect.fold(name)], dialect.name) if dialect.fold(name) in types else None
+        fits = own is not None and own.holds(column.kind, dialect.name)
+        found.append(ColumnType(name, EXPECTED[column.kind], own and own.declared, fits))
     return found
 
 
-def scored_rows(
-    select: Select, table: str, types: Sequence[ColumnType]
-) -> Generator[tuple[list[dict[str, Any]], Answers, Answers], None, None]:
+def stored_prefix(select: Select, described: Mapping[str, str]) -> str | None:
+    """What the names of the table's own outputs begin with; None if it has no prediction."""
+    names = {name.lower() for name in described}
+
+    def outputs(prefix: str) -> list[str]:
+        return output_names(select.model, select.engine.dialect, select.columns.values(), prefix)[:2]
+
+    if outputs(select.prefix)[0].lower() in names:
+        return select.prefix
+    prefixes = [name.removesuffix("prediction") for name in names if name.endswith("prediction")]
+    paired = [prefix for prefix in prefixes if {*outputs(prefix)} <= names]
+    return paired[0] if len(paired) == 1 and not select.prefix else None
+
+
+def scored_rows(select: Select, table: str, types: Sequence[ColumnType]) -> Generator[Compared, None, None]:
     """The table's rows in batches, with the model's answers and the query's."""
+    # Other columns stay behind: they need not travel, and one may be called prediction.
+    source = _selection(select, table, {column.name: column.found or "" for column in types})
+    for batch in select.engine.fetch(select.over(f"({source})")):
+        yield _compared(select, batch, select.answers(batch))
+
+
+def stored_rows(
+    select: Select, table: str, types: Sequence[ColumnType], described: Mapping[str, str]
+) -> Generator[Compared, None, None]:
+    """The table's rows in batches, with the model's answers and those that the table holds."""
+    model, dialect = select.model, select.engine.dialect
+    declared = {dialect.fold(name): own for name, own in described.items()}
+    outputs = output_names(model, dialect, select.columns.values(), select.prefix)
+    wanted = {column.name: column.found or "" for column in types}
+    wanted |= {name: declared[dialect.fold(name)] for name in outputs if dialect.fold(name) in declared}
+    for batch in select.engine.fetch(_selection(select, table, wanted)):
+        for other in {*batch.get(outputs[2], ())} - {model.fingerprint}:
+            raise LookupError(f"Its column {outputs[2]} holds {other}, so other rules scored it.")
+        found = select.answers(batch)
+        rates = found.probabilities and [[_number(rate) for rate in row] for row in found.probabilities]
+        is_whole = bool(rates) and len(rates[0]) == len(model.schema.classes)  # type: ignore[index]
+        numbers = found.numbers and [*map(_number, found.numbers)]
+        yield _compared(
+            select, batch, Answers(_outcomes(model, found.predictions), numbers, rates if is_whole else None)
+        )
+
+
+def _selection(select: Select, table: str, types: Mapping[str, str]) -> str:
+    engine, quote = select.engine, select.engine.dialect.quote
+    wanted = [f"{engine.exactly(quote(name), declared)} AS {quote(name)}" for name, declared in types.items()]
+    return f"SELECT {', '.join(wanted or ['1 AS one'])} FROM {engine.dialect.table(table)}"
+
+
+def _number(value: Any) -> Any:
+    with suppress(TypeError, ValueError):
+        return float(value) if isinstance(value, Decimal) or "." in value else int(value)
+    return value
+
+
+def _outcomes(model: RuleModel, stored: Sequence[Any]) -> list[Any]:
+    """Predictions in the model's own type, whichever a table keeps them in."""
+    return [*stored] if model.outcome_kind is Kind.TEXT else [*map(_number, stored)]
+
+
+def _compared(select: Select, batch: ResultBatch, found: Answers) -> Compared:
     import pyarrow as pa
 
-    model, engine = select.model, select.engine
-    names = [engine.dialect.quote(column.name) for column in types]
-    # Other columns stay behind: they need not travel, and one may be called prediction.
-    wanted = [f"{engine.exactly(n, c.found or '')} AS {n}" for n, c in zip(names, types, strict=True)]
-    source = f"(SELECT {', '.join(wanted or ['1 AS one'])} FROM {engine.dialect.table(table)})"
-    for batch in engine.fetch(select.over(source)):
-        found = select.answers(batch)
-        values = {name: batch[in_table] for name, in_table in select.names.items()}
-        rows = [{name: values[name][i] for name in values} for i in range(len(found.predictions))]
-        arrays = {column.name: _uniform(column, values[column.name]) for column in model.inputs}
-        frame = pa.table(arrays or {"one": [1] * len(rows)})
-        yield rows, Answers.of_table(model, read_inputs(frame, model.inputs)), found
+    model = select.model
+    values = {name: batch[in_table] for name, in_table in select.names.items()}
+    rows = [{name: values[name][i] for name in values} for i in range(len(found.predictions))]
+    arrays = {column.name: _uniform(column, values[column.name]) for column in model.inputs}
+    frame = pa.table(arrays or {"one": [1] * len(rows)})
+    return rows, Answers.of_table(model, read_inputs(frame, model.inputs)), found
 
 
 def _uniform(column: Column, values: list[Any]) -> list[Any]:
