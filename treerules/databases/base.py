@@ -75,7 +75,8 @@ class Database(ABC):
 
     def _has_collations(self) -> bool:
         """For an engine that tells of them only in the text of its definitions."""
-        return bool(self._rows("SELECT 1 FROM sqlite_master WHERE upper(sql) LIKE '%COLLATE%'"))
+        definitions = "SELECT sql FROM sqlite_master UNION ALL SELECT sql FROM sqlite_temp_master"
+        return bool(self._rows(f"SELECT 1 FROM ({definitions}) WHERE upper(sql) LIKE '%COLLATE%'"))
 
     def exactly(self, column: str, declared: str) -> str:
         """What to select so that the client gets the column's very value."""

@@ -19,7 +19,8 @@ class InlineRows(Database):
         views: By name, the queries that stand for temporary tables.
     """
 
-    max_rows = 300
+    # Trino takes 254 items in an array.
+    max_rows = 250
 
     def __init__(self, dialect: Dialect, address: Address) -> None:
         super().__init__(dialect, address)
@@ -34,7 +35,8 @@ class InlineRows(Database):
         quote = self.dialect.quote
         cast = (", ".join(map("CAST({} AS {})".format, row, types.values())) for row in rows)
         values = ", ".join(map("ROW({})".format, cast))
-        return f"SELECT * FROM (VALUES {values}) AS v({', '.join(map(quote, types))})"
+        # With VALUES, the planner would copy the rules into every row.
+        return f"SELECT * FROM UNNEST(ARRAY[{values}]) AS v({', '.join(map(quote, types))})"
 
     def with_views(self, sql: str) -> str:
         """The query, with those of the views that it names defined before it."""

@@ -2,13 +2,14 @@
 
 import random
 import re
+from datetime import date
 from pathlib import Path
 
 import pytest
 
 import treerules
 from tests.data.test_databases import create, url, writing  # noqa: F401
-from tests.export.sql.running import execute, fetch, make_table
+from tests.export.sql.running import assert_agrees, execute, fetch, make_table
 from tests.random_models import NUMBERS, random_condition
 from tests.servers import on
 from treerules.errors import TreerulesError
@@ -266,6 +267,12 @@ def test_a_type_that_sqlites_values_belie_is_not_trusted(url):  # noqa: F811
     create(url, "loose", "x real", ["''", "7"])
     sql = treerules.parse_rules("IF x > 5 THEN y = 1 ELSE y = 0").to_sql(db=url, table="loose")
     assert rows_of(url, sql) == [("", 0, 0), (7, 1, 1)]
+
+
+@on("sqlite")
+def test_a_column_may_be_named_like_one_of_json_each(engine):
+    model = treerules.parse_rules("IF value > 1 AND path > 1 AND day < 2024-01-01 THEN y = 1 ELSE y = 0")
+    assert_agrees(engine, model, [{"value": 2.0, "path": 2.0, "day": date(2020, 1, 1)}], typed=True)
 
 
 def test_a_typed_file_is_verified_on_rows_that_its_types_can_hold(tmp_path):

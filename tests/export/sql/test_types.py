@@ -62,7 +62,7 @@ def test_an_unreadable_value_stops_every_form(engine):
 
 @on("duckdb", "postgres", "spark", "clickhouse", "trino", "bigquery")
 def test_nan_is_missing_and_infinity_is_not(engine):
-    double = {"postgres": "float8"}.get(engine.dialect.name, "DOUBLE")
+    double = {"postgres": "float8", "bigquery": "FLOAT64"}.get(engine.dialect.name, "DOUBLE")
     cells = [f"CAST('{text}' AS {double})" for text in ("NaN", "Infinity", "-Infinity")]
     assert rule_ids(engine, rules("x > 5", "x <= 5"), double, cells) == [9, 1, 2]
 
@@ -236,7 +236,7 @@ def test_snowflake_is_left_no_date_to_guess(engine):
 
 @on("sqlserver", "oracle", "snowflake")
 def test_a_number_is_not_taken_for_an_unseen_code(engine):
-    engine.load({"x": Kind.TEXT}, [["123"], ["00123"]])
+    engine.load({"id": Kind.INTEGER, "x": Kind.TEXT}, [[0, "123"], [1, "00123"]])
     sql = to_sql(rules('x = "00123"'), engine.dialect.name, SCRATCH)
     assert fetch(engine, sql)["rule_id"] == [0, 1]
     engine.load({"x": Kind.INTEGER}, [[123]])

@@ -40,6 +40,13 @@ def _boolean(test: str = "{}", true: str = "", false: str = "") -> Cast:
     return Cast(test.format(f"(LOWER($text) IN ({trues}))"), f"LOWER($text) NOT IN ({trues}, {falses})")
 
 
+def _unless(is_plain: str, value: str, cast: Cast) -> Cast:
+    """A cast with a quick way round it, for the values that need no reading."""
+    return Cast(
+        f"CASE WHEN {is_plain} THEN {value} ELSE {cast.value} END", f"NOT ({is_plain}) AND {cast.unreadable}"
+    )
+
+
 _AS_BIT = "CASE WHEN {} THEN 1 WHEN $text IS NOT NULL THEN 0 END"
 
 
@@ -64,10 +71,10 @@ DUCKDB: Casts = {
     # take 1_000 and nan(1), so those are spoilt first.
     Kind.NUMBER: Cast(
         "NULLIF(IF(typeof($x) ~ 'DOUBLE|FLOAT|BIGINT|INTEGER|BOOLEAN', $x::DOUBLE,\n"
-        "  translate($text, '_(', '??')::DOUBLE), 'NaN')"
+        "  replace(replace($text, '_', '?'), '(', '?')::DOUBLE), 'NaN')"
     ),
     Kind.TEXT: Cast("NULLIF($x::VARCHAR COLLATE C, '')"),
-    Kind.BOOLEAN: _boolean(),
+    Kind.BOOLEAN: _unless("typeof($x) = 'BOOLEAN'", "$x::BOOLEAN", _boolean()),
     Kind.DATE: Cast("$text::DATE", f"typeof($x) <> 'DATE' AND NOT regexp_matches($text, {_LOCAL})"),
     Kind.TIMESTAMP: Cast(
         "$text::TIMESTAMP", f"typeof($x) <> 'TIMESTAMP' AND NOT regexp_matches($text, {_LOCAL})"
@@ -136,7 +143,7 @@ POSTGRES: Casts = {
         "  THEN NULLIF($x::float8, 'NaN') END"
     ),
     Kind.TEXT: Cast("NULLIF($x::text COLLATE \"C\", '')"),
-    Kind.BOOLEAN: _boolean(),
+    Kind.BOOLEAN: _unless("$x::text IN ('true', 'false')", "$x::text = 'true'", _boolean()),
     Kind.DATE: Cast("$text::date", _POSTGRES_NOT_LOCAL),
     Kind.TIMESTAMP: Cast("$text::timestamp", _POSTGRES_NOT_LOCAL),
     Kind.TIMESTAMP_UTC: Cast(

@@ -55,7 +55,7 @@ class Dialect:
         item: Item number `{index}`, counted from 0, of a list of constants.
         max_depth: How deep the rules' CASE may nest, leaving room for what surrounds it.
         max_terms: How many comparisons and constants a query may hold.
-        max_expression: How many characters one expression may have.
+        max_expression: How many tests one expression may have.
     """
 
     name: str
@@ -223,7 +223,7 @@ _DIALECTS = (
         timestamp_utc="TIMESTAMPTZ '{}+00'",
         trimmed="TRIM($x::text)",
         padded="concat($x)",
-        is_number="pg_typeof($x) IN ('float8', 'int8', 'int4') OR ",
+        is_number="pg_typeof($x) IN ('float8', 'numeric', 'int8', 'int4') OR ",
         exact_text='{}::text COLLATE "C"',
         seconds="EXTRACT(EPOCH FROM {})::float8",
         nan_tests=("{} = 'NaN'::float8", "{} <> 'NaN'::float8"),
@@ -268,7 +268,8 @@ _DIALECTS = (
         check="WHEN $test\n  THEN raise_error($message)",
         item="array({values})[{index}]",
         exact_text="{} COLLATE UTF8_BINARY",
-        nan_tests=("isnan({})", "NOT isnan({})"),
+        # Its isnan is false for NULL.
+        nan_tests=("{} = DOUBLE('NaN')", "{} <> DOUBLE('NaN')"),
     ),
     Dialect(
         "clickhouse",
@@ -312,7 +313,7 @@ _DIALECTS = (
         booleans=("0", "1"),
         date="CAST('{}' AS DATE)",
         timestamp="CAST('{}' AS DATETIME2)",
-        timestamp_utc="CAST('{} +00:00' AS DATETIMEOFFSET)",
+        timestamp_utc="CAST('{}+00:00' AS DATETIMEOFFSET)",
         trimmed="TRIM(CAST($x AS NVARCHAR(MAX)))",
         contains="$text COLLATE Latin1_General_BIN2 LIKE '%' + $letters + '%'",
         # ISNULL gives empty text the column's own type: a CHAR pads it, and a number makes it 0.
@@ -408,7 +409,8 @@ _DIALECTS = (
         nan_tests=("is_nan({})", "NOT is_nan({})"),
         nan_is_greatest=False,
         max_bytes=1_000_000,
-        max_expression=40_000,
+        # Each expression is compiled to one Java method, of at most 64 KB.
+        max_expression=600,
     ),
 )
 

@@ -21,7 +21,7 @@ from treerules.model.schema import value_text
 # Ends the line of a SELECT that lists the table's columns.
 KEPT = "  -- kept"
 # Reading a column takes one line up to this length, and is folded past it.
-_LONGEST_LINE = 240
+_LONGEST_LINE = 280
 
 
 def output_names(
@@ -235,6 +235,8 @@ class Query:
         if shape == "postgres":
             # Its subqueries cost more than the rules do, and may name the table's columns only 1,664 times.
             is_direct |= is_plain and not self.probabilities
+        if shape in ("postgres", "json_each"):
+            # In SQLite, a bare name could also be one of the columns of json_each.
             stage = (
                 {}
                 if is_direct and is_plain
@@ -336,11 +338,13 @@ class Query:
 
     def within_limits(self, text: str, logic: Logic, expressions: Iterable[Sequence[str]]) -> str:
         dialect = self.dialect
-        longest = dialect.max_expression and max(len(_one_line(lines)) for lines in expressions)
+        longest = dialect.max_expression and max(
+            len(re.findall(r"\b(?:WHEN|AND|OR|IN)\b", " ".join(lines))) for lines in expressions
+        )
         for size, limit, unit in (
             (len(text.encode()), dialect.max_bytes, "bytes"),
             (logic.n_terms + len(self.model.numbers), dialect.max_terms, "comparisons and constants"),
-            (longest or 0, dialect.max_expression, "characters in one expression"),
+            (longest or 0, dialect.max_expression, "tests in one expression"),
         ):
             if limit is not None and size > limit:
                 raise TreerulesError(
