@@ -39,6 +39,8 @@ def test_a_repeated_name_gains_the_heading_above_it(write, top):
         "Total lent in plan 1: 500,,\nTotal lent in plan 2: 700,,\n",
         ",,\n\nSource: the bank, 2024\n* estimated,,\n\n",
         "End of report",
+        "\nNotes\n1. Figures are provisional.\nFinance\n",
+        "(4 rows)\n",
     ],
 )
 def test_notes_below_the_table_are_skipped(write, monkeypatch, notes, block):
@@ -52,7 +54,7 @@ def test_notes_below_the_table_are_skipped(write, monkeypatch, notes, block):
     )
 
 
-@pytest.mark.parametrize("tail", ["0.5,p\n", "Total lent in plan 1: 500\n0.5,p,a\n"])
+@pytest.mark.parametrize("tail", ["0.5,p\n", "p\n", "Total lent in plan 1: 500\n0.5,p,a\n"])
 def test_a_row_cut_short_is_no_note(write, tail):
     with pytest.raises(TreerulesError, match=r"Row 6 .* where the header has 3"):
         trained(write(ROWS + tail))
@@ -97,3 +99,12 @@ def test_spaces_inside_the_only_column_do_not_separate(write):
 def test_a_backslash_may_escape_a_quote(write, cell, value):
     text = '"x","y"\n' + '"p","a"\n' * 300 + f'{cell},"b"\n"q","a"\n'
     assert trained(write(text))[0]["x"][1][-2:] == [value, "q"]
+
+
+def test_row_names_are_never_learned_from(write):
+    assert list(trained(write('"x","y"\n"Ann",1,"a"\n"Bob",2,"b"\n'))[0]) == ["x", "y"]
+
+
+def test_a_last_row_with_a_long_name_and_some_values_is_data(write):
+    rows = "name,a,b,c,d,e,f,y\n" + "Ann,1,1,1,1,1,1,p\n" * 5 + "Mary Ann van Dyke,1,,,,,,q\n"
+    assert trained(write(rows))[0]["y"][1][-1] == "q"

@@ -7,7 +7,7 @@ from treerules.errors import TreerulesError
 
 HEIGHTS = [f"{feet}ft {inches}in" for feet in (4, 5, 6) for inches in range(12)] * 3
 PADDED = [f"{7 * n:04}" for n in range(300)] * 2
-LONG = [str(2**62 + n % 5) for n in range(40)]
+LONG = [str(2**64 + n % 5) for n in range(40)]
 
 
 @pytest.mark.parametrize(
@@ -21,7 +21,7 @@ def test_a_note_says_how_it_was_read_and_how_to_change_that(column_file, cells, 
     assert trained(column_file(cells), categorical="x") == (found | {"x": ("text", cells)}, "")
 
 
-@pytest.mark.parametrize("cells", [HEIGHTS, PADDED, LONG, [*map(int, LONG)]])
+@pytest.mark.parametrize("cells", [HEIGHTS, PADDED, LONG, [2**62 + n % 5 for n in range(40)]])
 def test_such_a_target_stops_training(cells):
     rows = {"x": [n % 3 for n in range(len(cells))], "y": cells}
     with pytest.raises(TreerulesError, match="task='classification'"):

@@ -74,6 +74,7 @@ def test_minutes_beside_hours_are_refused(column_file):
 
 
 def test_what_only_looks_like_a_time_is_not_one(column_file):
+    assert trained(column_file(["1.10.12", "2.00.01"]))[0]["x"][0] == "text"
     assert trained(column_file(["1 day", "7 days"]))[0]["x"][0] == "text"
     assert trained(column_file(["13.05.20", "14.06.21"]))[0]["x"][0] == "date"
     assert trained(column_file(["13:08", "14:00"]), categorical="x")[0]["x"][0] == "text"

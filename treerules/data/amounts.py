@@ -27,7 +27,8 @@ CURRENCY = "|".join(
 )
 PERCENT = "[%％‰]"
 _WORD = r"[a-z°µμ][a-z°µ/²³]{0,10}\.?"
-AMOUNT = amount_shapes(f"(?:{CURRENCY})", FIGURES, f"(?:{CURRENCY}|{PERCENT}|{_WORD})")
+# The percent sign comes first in Turkish. The rand is an R with a space after it.
+AMOUNT = amount_shapes(f"(?:{CURRENCY}|{PERCENT}|r )", FIGURES, f"(?:{CURRENCY}|{PERCENT}|{_WORD})")
 # A point after a letter belongs to the unit, as in Rs.500.
 _FIGURES = re.compile(rf"(?!(?<=[^\W\d])[.]){FIGURES}")
 

@@ -28,6 +28,7 @@ class Origin:
         unnamed: It is an array, whose columns are known by position.
         numbered: It is unnamed, but labels its columns 0, 1, 2 and so on, which may stand for names.
         made_up: The names given to columns whose header cell is empty.
+        row_names: The column that only names the rows, if the file marks one so.
         value_labels: By column, what each of its numbers stands for.
         missing_codes: By column, the values that the file declares missing.
         ordinal: The columns whose labels have the order of their numbers.
@@ -42,6 +43,7 @@ class Origin:
     unnamed: bool = False
     numbered: bool = False
     made_up: Collection[str] = ()
+    row_names: str | None = None
     value_labels: Mapping[str, Mapping[float, str]] = field(default_factory=dict)
     missing_codes: Mapping[str, Sequence[float | str]] = field(default_factory=dict)
     ordinal: Collection[str] = ()

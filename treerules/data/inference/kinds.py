@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from datetime import date
 
 import numpy as np
 import pyarrow.compute as pc
@@ -13,22 +12,20 @@ from treerules.data import arrow, forms
 from treerules.data.cells import Cells, Stored, Text
 from treerules.data.convert import Converter, absent_words
 from treerules.data.forms import DATES, NUMBERS, Form
+from treerules.data.inference.times import Times
 from treerules.data.inference.units import Units
 from treerules.data.options import ReadOptions
 from treerules.data.origin import Cell, Origin, quoted
 from treerules.errors import TreerulesError
-from treerules.feedback import note, option
+from treerules.feedback import option
 from treerules.figures_text import plural
-from treerules.model.schema import Column, Flags, Floats, Kind, Label, Outcome, value_text
-from treerules.model.values import FIRST_YEAR
+from treerules.model.schema import Column, Floats, Kind, Label, Outcome, value_text
 
 # Up to this many different whole numbers may as well be categories, as in 1, 2, 3 and "4 or more".
 _FEW = 12
 _SAMPLES = 32
 # From here on, whole numbers share their floats.
 _TOO_LONG = 2**53
-_DATE_TRAITS = (forms.HAS_CLOCK, forms.HAS_ZONE, forms.SHORT_YEAR)
-_TIME_TRAITS = (forms.HAS_CLOCK, forms.TWO_PARTS, forms.WITH_SECONDS, forms.NO_CLOCK, forms.DOTTED_TIME)
 
 
 class AmbiguousError(TreerulesError):
@@ -51,15 +48,13 @@ class KindInference:
         self.levels: Sequence[Label] = ()
         self.long_number: Cell | None = None
         self._is_labelled = False
-        self._units = Units()
-        self._short_years: dict[int, Cell] = {}
-        self._n_dotted = 0
+        self._units, self._times = Units(), Times()
+        self._is_past_64_bits = False
         self._origin, self._options, self._codes = origin, options, codes
         self._semicolons = False
         self._counts: Counter[Form] = Counter()
         self._first: dict[Form, Cell] = {}
         self._samples: dict[Form, set[str]] = {}
-        self._times: dict[str, Cell] = {}
 
     def add(self, cells: Cells) -> None:
         self.categorical |= cells.categorical
@@ -90,9 +85,10 @@ class KindInference:
                 self.levels = [*dict.fromkeys(labels[number] for number in sorted(labels))]
 
     def _look_for_long(self, cells: Cells, values: Floats) -> None:
-        if self.long_number is None and (is_long := np.abs(values) >= _TOO_LONG).any():
+        if (is_long := np.abs(values) >= _TOO_LONG).any():
             cell = cells.cell(is_long.argmax())
-            self.long_number = cell if cell.text.lstrip("-+").isdecimal() else None
+            self.long_number = self.long_number or (cell if cell.text.lstrip("-+").isdecimal() else None)
+            self._is_past_64_bits |= bool(np.abs(values[is_long]).max() > 2**63)
 
     def _count(self, form: Form, count: int, first: Cell, samples: Iterable[str]) -> None:
         self._counts[form] += count
@@ -128,27 +124,9 @@ class KindInference:
         if (amounts := shapes == Form.AMOUNT).any():
             self._units.add(cells, amounts)
         if (times := shapes == Form.TIME).any():
-            self._add_traits(cells, times, _TIME_TRAITS)
+            self._times.add_times(cells, times)
         if (dates := np.isin(shapes, DATES)).any():
-            self._add_traits(cells, dates, _DATE_TRAITS)
-            self._n_dotted += int(cells.counts[dates & arrow.matches(cells.trimmed, forms.DOTTED_TIME)].sum())
-            self._add_short_years(cells, dates)
-
-    def _add_traits(self, cells: Text, words: Flags, patterns: Iterable[str]) -> None:
-        for pattern in patterns:
-            if pattern not in self._times and (found := words & arrow.matches(cells.trimmed, pattern)).any():
-                self._times[pattern] = cells.first(found)
-
-    def _add_short_years(self, cells: Text, dates: Flags) -> None:
-        """Keep the earliest and the latest year that two digits are read as, if nobody says otherwise."""
-        if (
-            forms.SHORT_YEAR in self._times
-            and (short := dates & arrow.matches(cells.trimmed, forms.SHORT_YEAR)).any()
-        ):
-            years = np.zeros(len(short), int)
-            years[short] = forms.short_years(arrow.selected(cells.trimmed, short), FIRST_YEAR)
-            for year in (years[short].min(), years.max()):
-                self._short_years.setdefault(int(year), cells.first(years == year))
+            self._times.add_dates(cells, dates)
 
     def _total(self, group: Iterable[Form]) -> int:
         return sum(self._counts[form] for form in group)
@@ -170,8 +148,7 @@ class KindInference:
         Args:
             remedy: The option that reads the column as categories, for messages.
         """
-        is_long = self.long_number is not None and not self.stored
-        if self._is_labelled or (as_categories and (is_long or self.stored is Kind.TIME)):
+        if self._is_labelled or (as_categories and (self._is_past_64_bits or self.stored is Kind.TIME)):
             return Kind.TEXT
         if self.stored:
             return Kind.NUMBER if self.stored is Kind.INTEGER else self.stored
@@ -192,9 +169,7 @@ class KindInference:
         if as_categories:
             return Kind.TEXT
         if present <= set(DATES):
-            if forms.HAS_ZONE in self._times:
-                return Kind.TIMESTAMP_UTC
-            return Kind.TIMESTAMP if forms.HAS_CLOCK in self._times else Kind.DATE
+            return self._times.date_kind
         if self._holds_times():
             return Kind.TIME
         numbers = (*NUMBERS, Form.AMOUNT) if self._holds_amounts(remedy) else NUMBERS
@@ -206,19 +181,10 @@ class KindInference:
         return Kind.TEXT
 
     def _holds_times(self) -> bool:
-        """A time such as 10.10.10 looks like a date, but a few lengths such as "7 days" may be categories."""
-        n_times = self._counts[Form.TIME]
-        if n_times + self._n_dotted < self._total(self._present) or n_times <= self._n_dotted:
+        n_times, n_dotted = self._counts[Form.TIME], self._times.n_dotted
+        if n_times + n_dotted < self._total(self._present) or n_times <= n_dotted:
             return False
-        short, long = self._times.get(forms.TWO_PARTS), self._times.get(forms.WITH_SECONDS)
-        if short and long and forms.NO_CLOCK in self._times:
-            raise TreerulesError(
-                f"{short}, which may be hours or minutes, since row {long.row} has {quoted(long.text)}. "
-                "Write the whole column as hours:minutes:seconds."
-            )
-        return not all(
-            text.lower().endswith(("day", "days")) for text in self._distinct([Form.TIME])
-        ) or self._varied([Form.TIME])
+        return self._times.are_times(self._distinct([Form.TIME]), is_varied=self._varied([Form.TIME]))
 
     def _holds_amounts(self, remedy: str) -> bool:
         """Money and percentages are always amounts. Other units, and brackets, may mark a few categories."""
@@ -316,8 +282,7 @@ class KindInference:
         return Converter(column, merge=self._options.spellings == "merge")
 
     def _first_year(self, column: Column) -> int | None:
-        """Stops where the usual hundred years would put dates in the future, and nothing else suggests it."""
-        if not self._short_years:
+        if not self._times.has_short_years:
             return column.first_year
         given = self._options.first_year
         if isinstance(given, Mapping):
@@ -325,18 +290,7 @@ class KindInference:
             given = by_position.get(self._origin.find(column.name))  # type: ignore[arg-type]
         if given or column.first_year:
             return int(given) if given else column.first_year
-        earliest, latest, now = min(self._short_years), max(self._short_years), date.today().year
-        if latest > now and (earliest < 2000 or latest > now + 10):
-            past, future = ({column.name: year} for year in (now - 99, now - 40))
-            raise TreerulesError(
-                f"{self._short_years[latest]}, whose year may be {latest - 100} or {latest}. Name the "
-                f"first of the hundred years that are meant: {option('first_year', past)} if no date is "
-                f"in the future, or else one such as {option('first_year', future)}."
-            )
-        note(
-            f"{self._times[forms.SHORT_YEAR]}. "
-            f"Years of two digits were read as {FIRST_YEAR} to {FIRST_YEAR + 99}."
-        )
+        self._times.require_usual_century()
         return None
 
     def _shown(self, first: Mapping[Form, Cell], one: Form, other: Form, remedy: str) -> Form | None:

@@ -124,7 +124,7 @@ class Planner:
         roles = checked_roles(roles, self._origin)
         beside = [roles.target, *listed(roles.weight)]
         wanted = roles.wanted
-        unused = {*beside, *listed(roles.ignore), *({roles.group} - {*wanted})}
+        unused = {*beside, *listed(roles.ignore), *({roles.group, self._origin.row_names} - {*wanted})}
         names = [name for name in self._origin.names if name not in unused]
         self.inference([*beside, *names])
         target = self._target(roles)

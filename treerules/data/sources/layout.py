@@ -27,7 +27,9 @@ _TOTAL = re.compile(
     r"|suma|razem|итого|всего|[合总總小][计計]|합계",
     re.IGNORECASE,
 )
-_SENTENCE = re.compile(r"[*#†]+ ?[^\W\d]|[^:：]*[^\W\d][^:：]*(: |:$|：)|(\S+\s+){3}\S")
+# A footnote's mark, a label with a colon, four words, or the count that a database's client prints.
+_SENTENCE = re.compile(r"[*#†]+ ?[^\W\d]|[^:：]*[^\W\d][^:：]*(: |:$|：)|(\S+\s+){3}\S|\(\d+ rows?\b")
+_LONGEST_SENTENCE = 200
 _VALUES = (*forms.NUMBERS, *forms.DATES, Form.TIME, Form.BOOLEAN, Form.AMOUNT)
 
 
@@ -53,12 +55,19 @@ class Layout:
         filled, width = [place for place, cell in enumerate(record) if cell.strip()], len(self.origin.names)
         if not filled or width == 1:
             return False
-        place, text = filled[0], record[filled[0]].strip()
-        is_short, is_sparse = len(record) < width, len(filled) <= max(1, (width - 1) // 2)
-        if _SENTENCE.match(text) and place not in self.worded and forms.form_of(text) is Form.WORD:
-            return is_short or is_sparse
-        is_phrase = len(filled) == 1 and " " in text and forms.form_of(text) is Form.WORD
-        return is_phrase and place in self.typed
+        text = record[filled[0]].strip()
+        if _is_sentence(text) and filled[0] not in self.worded:
+            return len(record) < width or len(filled) <= 1 + (width > 4)
+        return len(filled) == 1 and " " in text and filled[0] in self.typed and is_wording(text)
+
+
+def is_wording(text: str) -> bool:
+    """Whether a text is no number, date or other value, and has letters."""
+    return any(map(str.isalpha, text)) and forms.form_of(text[:_LONGEST_SENTENCE]) is Form.WORD
+
+
+def _is_sentence(text: str) -> bool:
+    return _SENTENCE.match(text[:_LONGEST_SENTENCE]) is not None
 
 
 def is_blank(record: Record) -> bool:
@@ -90,9 +99,10 @@ def find_layout(
     widths = Counter(map(len, body or [rows[header]]))
     width = widths.most_common(1)[0][0]
     given = list(options.names or rows.get(header) or [""] * width)
+    has_row_names = False
     if not options.names and header:
         given = _told_apart(given, rows.get(header - 1, []))
-        if _has_row_names(given, body, width, shapes):
+        if has_row_names := _has_row_names(given, body, width, shapes):
             given.insert(0, "")
             note(
                 f"The header of {label} is one cell short, so the first column was read as row names, "
@@ -117,10 +127,11 @@ def find_layout(
         decimal=options.decimal or (marks.pop() if len(marks) == 1 else None),
         semicolons=separator == ";",
         made_up=set(names) - set(given),
+        row_names=names[0] if has_row_names else None,
     )
     full = [row for row in body if sum(map(bool, row)) > max(1, (len(names) - 1) // 2)] or body
     columns = _columns([row for row in full if len(row) >= len(names)], shapes)
-    worded = [place for place, cells in columns.items() if any(map(_SENTENCE.match, cells))]
+    worded = [place for place, cells in columns.items() if any(map(_is_sentence, cells))]
     return Layout(origin, header, max(width, len(names)), _typed(columns, shapes), worded)
 
 
@@ -138,7 +149,7 @@ def _has_row_names(header: Record, body: Sequence[Record], width: int, shapes: d
     rows = [row for row in body if len(row) == width]
     is_short = len(header) + 1 == width and all(header) and any(row[-1] for row in rows)
     firsts = {row[0] for row in rows}
-    is_every_row = not any(len(row) == len(header) > 1 and not _SENTENCE.match(row[0]) for row in body)
+    is_every_row = not any(len(row) == len(header) > 1 and not _is_sentence(row[0]) for row in body)
     are_names = all(shapes.get(cell) in (Form.WHOLE, Form.CODE, Form.WORD, Form.DATE) for cell in firsts)
     return is_short and is_every_row and are_names and len(firsts) == len(rows) > 1
 

@@ -16,6 +16,7 @@ from treerules.data.sources.layout import (
     Layout,
     Record,
     is_blank,
+    is_wording,
     totals_cell,
 )
 from treerules.errors import TreerulesError
@@ -69,20 +70,21 @@ class TextTable(ABC):
                 yield batch.part(slice(n_rows)) if n_rows < len(batch) else batch
                 waiting = []
             waiting += [batch.part(slice(n_rows, None))] * (n_rows < len(batch))
-        notes = [
-            (row, text)
-            for batch in waiting
-            for place, row in enumerate(batch.rows)
-            if (text := " ".join(_record(batch, place)).strip())
-        ]
-        if notes:
-            (row, text), label = notes[0], self.layout.origin.label
-            note(
-                f"Skipped {plural(len(notes), 'row')} of notes below the table in {label}, "
-                f"from row {row}: {quoted(text)}"
-            )
-        else:
+        rows = ((int(row), _record(batch, at)) for batch in waiting for at, row in enumerate(batch.rows))
+        if not (notes := {row: record for row, record in rows if not is_blank(record)}):
             yield from waiting
+            return
+        first = min(notes)
+        # A lone word, such as "Notes", is one only beside a remark.
+        if not any(
+            self.layout.is_note([*filter(None, record)]) or self.layout.is_note(record)
+            for record in notes.values()
+        ):
+            raise self._ragged[first]
+        note(
+            f"Skipped {plural(len(notes), 'row')} of notes below the table in {self.layout.origin.label}, "
+            f"from row {first}: {quoted(' '.join(notes[first]).strip())}"
+        )
 
     def _n_notes(self, batch: Batch) -> int:
         """How many of the last rows are notes, or empty."""
@@ -125,7 +127,9 @@ class TextTable(ABC):
                     f"holds the separator needs quotes), "
                     f"or add {option('skip_rows', [number])} if it is not data."
                 )
-                if len(self._ragged) > _MOST_NOTES or not self.layout.is_note(record):
+                if len(self._ragged) > _MOST_NOTES or not (
+                    self.layout.is_note(record) or (len(record) == 1 and is_wording(record[0]))
+                ):
                     raise self._ragged[min(self._ragged)] if self._ragged else error
                 self._ragged[number], record = error, [*record, *[""] * width]
             numbers.append(number)

@@ -51,7 +51,7 @@ class Logic:
         """
         is_read = bool(remarks) and len(results) <= (FLAT_LEAVES + 1 if self._model.tree else _FLAT_RULES)
         program = lower(self._model, as_list=is_read)
-        if not self._model.tree and len(results) > _FLAT_RULES:
+        if not (self._model.tree or is_read):
             program = partitioned(program)
         lines: list[str] = []
         for depth, test, result in statements(program, self._dialect.max_depth):
