@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from treerules.api.docstrings import documented
 from treerules.api.options import is_spark_frame, read_options
+from treerules.api.table_types import with_table_types
 from treerules.errors import TreerulesError
 from treerules.model.core import RuleModel
 from treerules.model.schema import Ints, Label
@@ -239,7 +240,6 @@ class Model(RuleModel):
         Returns:
             By default one `SELECT` that keeps the table's columns, and adds `prediction` and `rule_id`.
         """
-        from treerules.databases import with_table_types
         from treerules.export.sql import to_sql
 
         return to_sql(self, **with_table_types({"dialect": dialect, "table": table, **options}))
@@ -302,7 +302,6 @@ class Model(RuleModel):
         Returns:
             The files that were written.
         """
-        from treerules.databases import with_table_types
         from treerules.export.formats import output_paths, save_all
 
         return save_all(self, output_paths(path), force=force, **with_table_types(options))

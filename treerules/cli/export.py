@@ -66,6 +66,7 @@ def export(
 
     Example: treerules export out/model.rules -o score.sql --dialect postgres --table customers
     """
+    from treerules.api.table_types import with_table_types
     from treerules.export.formats import output_paths, save_all, stale_files
 
     paths = [path for output in outputs for path in output_paths(output)]
@@ -78,7 +79,6 @@ def export(
         "view": view,
         "function": function,
         "keep": keep and items(keep),
-        "db": db,
         "typed": typed,
         "positive": positive,
         "cutoff": cutoff,
@@ -95,10 +95,7 @@ def export(
         from treerules.export.sql import column_mapping
 
         options["columns"] = column_mapping(column, known=loaded.schema.positions)
-    if options.pop("db"):
-        from treerules.databases import with_table_types
-
-        options = with_table_types(options | {"db": db})
+    options = with_table_types(options | {"db": db or None})
     if not check:
         print(
             f"Wrote {', '.join(map(str, save_all(loaded, paths, force=force, **options)))}", file=sys.stderr

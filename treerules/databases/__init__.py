@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
-from typing import Any
 
 from treerules.databases.addresses import Address, bad_address, parse_address
 from treerules.databases.base import Database
@@ -15,7 +14,6 @@ from treerules.databases.sqlite import SQLite
 from treerules.databases.trino import Trino
 from treerules.errors import TreerulesError
 from treerules.export.sql.dialects import find_dialect
-from treerules.feedback import option
 
 _ENGINES: Mapping[str, type[Database]] = {
     "sqlite": SQLite,
@@ -50,19 +48,3 @@ def connected(url: str) -> Iterator[Database]:
         raise TreerulesError(f"Cannot connect to {dialect.title}: {failure}")
     with closing(engine):
         yield engine
-
-
-def with_table_types(options: Mapping[str, Any]) -> dict[str, Any]:
-    """The options of an export, with the dialect and the table's types in place of a database's URL."""
-    others = {name: value for name, value in options.items() if name != "db"}
-    if (url := options.get("db")) is None:
-        return others
-    if not options.get("table"):
-        raise TreerulesError(
-            f"{option('db')} is where a table's types are read. Name it with {option('table')}."
-        )
-    with connected(url) as database:
-        name = database.dialect.name
-        if find_dialect(options.get("dialect") or name).name != name:
-            raise TreerulesError(f"{option('db')} is {name}, so leave out {option('dialect')}.")
-        return others | {"dialect": name, "types": database.describe(options["table"])}
