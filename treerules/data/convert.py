@@ -78,9 +78,8 @@ class Converter:
             return self.positions(self.labels(cells))
         reading = (column.kind, column.missing_codes, *column.reading.items(), self.decimal, self.day_first)
         if reading not in cells.converted:
-            values = {Kind.NUMBER: self._numbers, Kind.TIME: self._times}.get(column.kind, self._moments)(
-                cells
-            )
+            read = {Kind.NUMBER: self._numbers, Kind.TIME: self._times}.get(column.kind, self._moments)
+            values = read(cells)
             if column.missing_codes and (coded := np.isin(values, self._coded_values)).any():
                 values = np.where(coded, np.nan, values)
             cells.converted[reading] = values

@@ -155,7 +155,7 @@ class _Reader:
             label = batch.origin.label
             target, y = self._answers(batch, target)
             cells = None if weight is None else batch.cells(weight, self._names)
-            weights = None if weight is None else self._weights(batch.cells(weight, self._names))
+            weights = None if cells is None else self._weights(cells)
             kept, weights = answers.pick(y, cells, weights)
             groups = None if group is None else group_numbers(batch.cells(group, self._names))
             dataset = Dataset(self._table(batch, columns), target, y, groups=groups)

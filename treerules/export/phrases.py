@@ -137,11 +137,10 @@ class Phrases:
         )
 
     def _comparison(self, column: Column, test: Condition) -> str:
-        if isinstance(test, Interval):
-            return self._range(column, [(sign, self.stored(column, to)) for sign, to in test.comparisons])
-        if bounds := _run_of_levels(column, test):
-            return self._range(column, [(sign, self.stored(column, to)) for sign, to in bounds])
-        return self._set(column, column.in_order(test.values), test.negated)
+        bounds = test.comparisons if isinstance(test, Interval) else _run_of_levels(column, test)
+        if isinstance(test, Members) and not bounds:
+            return self._set(column, column.in_order(test.values), test.negated)
+        return self._range(column, [(sign, self.stored(column, to)) for sign, to in bounds])
 
     # A workbook's cells word these four differently.
 

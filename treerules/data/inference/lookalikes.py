@@ -24,6 +24,10 @@ def _alike(values: Sequence[str], fewest: int) -> list[str]:
     return [value for value, shape in zip(values, shapes, strict=True) if shape == usual[0][0]][:2]
 
 
+def _are_digits(values: Sequence[str]) -> bool:
+    return all(value.strip().isdecimal() for value in values)
+
+
 def _finding(name: str, pair: Sequence[str]) -> str:
     return f'The values of "{name}" differ only in their digits, as {" and ".join(map(quoted, pair))} do'
 
@@ -33,9 +37,10 @@ def point_out_lookalikes(name: str, values: Sequence[str], *, is_kept: bool) -> 
     is_serial = not is_kept and all(re.fullmatch(r"\D*\d+", value) for value in values)
     if is_serial or not (pair := _alike(values, _FEWEST)):
         return
-    is_padded = all(value.strip().isdecimal() for value in pair)
     remedy = (
-        f"add {option('numeric', [name])}" if is_padded else f"save plain numbers or use {option('ordered')}"
+        f"add {option('numeric', [name])}"
+        if _are_digits(pair)
+        else f"save plain numbers or use {option('ordered')}"
     )
     note(
         f"{_finding(name, pair)}. They were read as {'categories, with no order' if is_kept else 'text'}. "
@@ -45,8 +50,7 @@ def point_out_lookalikes(name: str, values: Sequence[str], *, is_kept: bool) -> 
 
 def refuse_lookalike_classes(name: str, values: Sequence[str]) -> None:
     if pair := _alike(values, _FEWEST_CLASSES):
-        is_padded = all(value.strip().isdecimal() for value in pair)
-        remedy = f"add {option('task', 'regression')}" if is_padded else "save them as plain numbers"
+        remedy = f"add {option('task', 'regression')}" if _are_digits(pair) else "save them as plain numbers"
         raise TreerulesError(
             f"{_finding(name, pair)}, so the target may be a quantity. If it is, {remedy}. "
             f"If they are classes, add {option('task', 'classification')}."

@@ -12,9 +12,14 @@ from treerules.feedback import option
 from treerules.model.schema import Kind
 
 
+def _suffixed(name: str, suffix: str) -> str:
+    """A longer name. If it ends in a quote, the suffix goes inside."""
+    return re.sub('("?)$', rf"{suffix}\1", name, count=1)
+
+
 def view(query: Query, table: str, name: str | None, keep: list[str] | None) -> str:
     """A statement that may be run again, to replace the view."""
-    dialect, name = query.dialect, name or re.sub('("?)$', r"_scored\1", table, count=1)
+    dialect, name = query.dialect, name or _suffixed(table, "_scored")
     if dialect.name == "bigquery" and min(len(name_parts(each)) for each in (table, name)) < 2:
         raise TreerulesError(
             f"In BigQuery, a view and its table are named with their dataset, "
@@ -49,7 +54,7 @@ def functions(query: Query, name: str | None) -> str:
     name = name or query.prefix + "_".join(
         ["predict", *re.findall("[a-z0-9]+", model.schema.target.name.lower()[:30])]
     )
-    names = (name, re.sub('("?)$', r"_rule_id\1", name, count=1))
+    names = (name, _suffixed(name, "_rule_id"))
     statements = []
     for own, kind, lines in zip(
         names, (model.outcome_kind, Kind.INTEGER), query.expressions().values(), strict=True

@@ -139,10 +139,8 @@ def typed_operand(source: Input, declared: SqlType, conditions: Collection[Condi
         return None
     if any(isinstance(code, float) and math.isinf(code) for code in codes):
         return None
-    is_float = family in (Family.DOUBLE, Family.SINGLE) or (family, dialect.name) == (
-        Family.DECIMAL,
-        "postgres",
-    )
+    is_numeric = family is Family.DECIMAL and dialect.name == "postgres"
+    is_float = family in (Family.DOUBLE, Family.SINGLE) or is_numeric
     return Operand(source, value, declared, declared.is_nullable, is_float and bool(dialect.nan_tests), codes)
 
 
@@ -177,9 +175,10 @@ def rough_test(source: Input, declared: SqlType, condition: Condition) -> str | 
     if condition.missing or condition.no_value or condition.any_value or source.column.cleaning:
         return None
     bare = Operand(source, source.source, declared)
-    if isinstance(condition, Interval) and (declared.family, source.dialect.name) == (
-        Family.DECIMAL,
-        "postgres",
+    if (
+        isinstance(condition, Interval)
+        and declared.family is Family.DECIMAL
+        and source.dialect.name == "postgres"
     ):
         low, high = condition.cuts
         return bare.test(

@@ -222,15 +222,15 @@ class Query:
         """The table's columns, or those to `keep`, and the outputs."""
         dialect, shape = self.dialect, self.dialect.shape
         self._refuse_clashes(keep)
+        is_plain = len(self._plain()) == len(self.names)
         checks: list[str] = []
         stage: dict[str, list[str]] = {}
         if shape == "json_table":
-            logic, checks = self._inline("t." * (len(self._plain()) < len(self.names)))
+            logic, checks = self._inline("" if is_plain else "t.")
         else:
             logic, stage = self._staged()
         # A few rules are written out for each output. Otherwise they give a number, which is looked up.
         is_direct = len(self.model.numbers) <= FLAT_LEAVES + 1 and not self.probabilities
-        is_plain = len(self._plain()) == len(self.names)
         is_direct &= is_plain or not shape.startswith("json")
         if shape == "postgres":
             # Its subqueries cost more than the rules do, and may name the table's columns only 1,664 times.

@@ -71,9 +71,9 @@ class Lowering:
             check_spelling(token, value, column, self._spelling)
             if test.operator == "IN" and value in column.missing_codes:
                 note(f"{token.shown} counts as missing in {name_text(name)}, so only IS MISSING matches it.")
-        return column, _levels(column, test, *values) if column.is_ordinal and test.operator[
-            0
-        ] in "<>" else values
+        if column.is_ordinal and test.operator[0] in "<>":
+            return column, _levels(column, test, *values)
+        return column, values
 
     def _test(self, test: Predicate, column: Column, values: list[Any]) -> Sequence[Condition]:
         """The conditions of which one must hold."""
