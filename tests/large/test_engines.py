@@ -197,6 +197,7 @@ def test_a_failure_leaves_nothing_behind(cli, loans_csv, tmp_path, monkeypatch, 
 
 @pytest.mark.full
 def test_a_spark_frame_is_predicted_by_spark(spark):
+    others = spark.catalog.listTables()
     frame = mixed(0).assign(id=[f"row {number}" for number in range(400)], n=np.arange(400))
     parted = spark.createDataFrame(pa.Table.from_pandas(frame)).cache()
     model = treerules.train(parted, "y", max_depth=3)
@@ -207,7 +208,7 @@ def test_a_spark_frame_is_predicted_by_spark(spark):
     assert scored["probability_1"].tolist() == model.predict_proba(frame)[:, 1].tolist()
     assert model.predict(parted).columns == [*frame.columns, "prediction", "rule_id"]
     assert parted.storageLevel.useMemory
-    assert not spark.catalog.listTables()
+    assert spark.catalog.listTables() == others
 
 
 @pytest.mark.full
