@@ -112,6 +112,12 @@ def _mended(node, dialect):
     if isinstance(node, exp.Lateral):
         node.set("cross_apply", None)
         node.parent.set("kind", "CROSS")
+    elif isinstance(node, exp.Add) and exp.DPipe in (type(node.left), type(node.right)):
+        return exp.DPipe(this=node.left, expression=node.right)
+    elif isinstance(node, exp.Anonymous) and node.name == "NCHAR":
+        return exp.DPipe(this=exp.Literal.string(""), expression=exp.func("chr", *node.expressions))
+    elif isinstance(node, exp.National):
+        return exp.Literal.string(node.name)
     elif isinstance(node, exp.Collate):
         return node.this
     elif isinstance(node, exp.StrToTime):

@@ -10,16 +10,32 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from tests.learn.tables import mixed, numbers
-from treerules import RuleListClassifier, TreeClassifier, TreeRegressor
+from treerules import PointsClassifier, PointsRegressor, RuleListClassifier, TreeClassifier, TreeRegressor
 
 
-@parametrize_with_checks([TreeClassifier(), TreeClassifier("c45"), TreeRegressor(), RuleListClassifier()])
+@parametrize_with_checks(
+    [
+        TreeClassifier(),
+        TreeClassifier("c45"),
+        TreeRegressor(),
+        RuleListClassifier(),
+        PointsClassifier(),
+        PointsRegressor(),
+    ]
+)
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)
 
 
 @pytest.mark.parametrize(
-    ("estimator", "n_classes"), [(TreeClassifier(), 2), (TreeRegressor(), 0), (RuleListClassifier(), 2)]
+    ("estimator", "n_classes"),
+    [
+        (TreeClassifier(), 2),
+        (TreeRegressor(), 0),
+        (RuleListClassifier(), 2),
+        (PointsClassifier(), 2),
+        (PointsRegressor(), 0),
+    ],
 )
 def test_frames_with_text_and_gaps_work_in_a_search(estimator, n_classes):
     frame = mixed(0, 600, n_classes)

@@ -11,10 +11,18 @@ if TYPE_CHECKING:
     from treerules.api.reading import from_sklearn, load, parse_rules
     from treerules.api.review import check, diff, evaluate, verify
     from treerules.api.training import pruning_path, train
-    from treerules.estimators import RuleListClassifier, TreeClassifier, TreeRegressor
+    from treerules.estimators import (
+        PointsClassifier,
+        PointsRegressor,
+        RuleListClassifier,
+        TreeClassifier,
+        TreeRegressor,
+    )
 
 __all__ = [
     "Model",
+    "PointsClassifier",
+    "PointsRegressor",
     "RuleListClassifier",
     "TreeClassifier",
     "TreeRegressor",
@@ -38,7 +46,13 @@ _MODULES = {
     "api.reading": ("from_sklearn", "load", "parse_rules"),
     "api.review": ("check", "diff", "evaluate", "verify"),
     "api.training": ("pruning_path", "train"),
-    "estimators": ("RuleListClassifier", "TreeClassifier", "TreeRegressor"),
+    "estimators": (
+        "PointsClassifier",
+        "PointsRegressor",
+        "RuleListClassifier",
+        "TreeClassifier",
+        "TreeRegressor",
+    ),
 }
 
 

@@ -100,4 +100,9 @@ def share(most: float = 1.0) -> Validator:
     return _number(f"between 0 and {most:g}", lambda number: 0 < number < most)
 
 
+def between(least: float, most: float) -> Validator:
+    """Takes a number from `least` to `most`."""
+    return _number(f"a number from {least:g} to {most:g}", lambda number: least <= number <= most)
+
+
 amount = _number("a number of at least 0", lambda number: 0 <= number < math.inf)

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from treerules.api.docstrings import documented
 from treerules.api.model import Model
 from treerules.data.options import Names
+from treerules.data.scoring import read_inputs
 from treerules.data.training import from_arrays
 from treerules.declarations import declare, picked
 from treerules.errors import TreerulesError
@@ -24,11 +25,14 @@ from treerules.learn.settings import (
     ClassOptions,
     CommonOptions,
     ListOptions,
+    ScaleOptions,
     Settings,
+    ShapeOptions,
     TreeClassOptions,
     TreeOptions,
 )
 from treerules.learn.trees import path_of
+from treerules.model.results import Results
 from treerules.model.schema import Floats, Ints, value_text
 from treerules.model.table import Dataset
 
@@ -74,8 +78,7 @@ class _Estimator(CommonOptions, BaseEstimator):  # type: ignore[misc]
         Returns:
             The rules' numbers. `ELSE` is 0.
         """
-        positions = self._positions(X)
-        return self.model_.numbers.take(positions)
+        return self._results(X).numbers
 
     @property
     def feature_importances_(self) -> Floats:
@@ -114,10 +117,12 @@ class _Estimator(CommonOptions, BaseEstimator):  # type: ignore[misc]
             else column_or_1d(y, warn=True)
         )
 
-    def _positions(self, X: Any) -> Ints:
+    def _results(self, X: Any) -> Results:
         check_is_fitted(self)
+        model = self.model_
         with collecting_notes(show=False):
-            return self.model_.positions(self._checked(X, reset=False))
+            table = read_inputs(self._checked(X, reset=False), model.inputs, schema=model.schema)
+        return Results.of(model, table)
 
 
 @dataclass(eq=False, repr=False)
@@ -134,13 +139,13 @@ class _Classifier(ClassifierMixin, ClassOptions, _Estimator):  # type: ignore[mi
         Returns:
             The outcome of each row's rule.
         """
-        positions = self._positions(X)
+        positions = self._results(X).positions
         labels: NDArray[Any] = self.classes_[self._outcomes].take(positions)
         return labels
 
     @documented
     def predict_proba(self, X: Any) -> Floats:
-        """Give the class rates of each row's rule, after class weights, as scikit-learn's trees do.
+        """Give each class's probability after class weights, as scikit-learn's own classifiers do.
 
         Args:
             X: Rows with the columns that `fit` was given.
@@ -148,20 +153,27 @@ class _Classifier(ClassifierMixin, ClassOptions, _Estimator):  # type: ignore[mi
         Returns:
             One row for each row of `X`, and one column for each of `classes_`.
         """
-        positions = self._positions(X)
-        return self._probabilities.take(positions, axis=0)
+        results = self._results(X)
+        if self.model_.calibrated:
+            return self._weighted(results.probabilities)
+        return self._probabilities.take(results.positions, axis=0)
+
+    def _weighted(self, rates: Floats) -> Floats:
+        """Rates or counts of the model's classes, as probabilities of `classes_` after class weights."""
+        model, weighted = self.model_, np.zeros((len(rates), len(self.classes_)))
+        weighted[:, self._own] = rates * class_weights(
+            model.schema, model.counts.sum(axis=0), self.class_weight
+        )
+        weighted /= np.maximum(weighted.sum(axis=1, keepdims=True), 1e-300)
+        return weighted
 
     def _prepare_answers(self) -> None:
         model = self.model_
         # A class whose rows all weigh nothing is among `classes_`, but not among the model's.
         places = {value_text(label): place for place, label in enumerate(self.classes_.tolist())}
-        own = np.array([places[value_text(label)] for label in model.classes])
+        self._own = own = np.array([places[value_text(label)] for label in model.classes])
         self._outcomes = own[np.searchsorted(np.array(model.classes, model.outcomes.dtype), model.outcomes)]
-        self._probabilities = np.zeros((len(model.counts), len(self.classes_)))
-        self._probabilities[:, own] = model.counts * class_weights(
-            model.schema, model.counts.sum(axis=0), self.class_weight
-        )
-        self._probabilities /= np.maximum(self._probabilities.sum(axis=1, keepdims=True), 1e-300)
+        self._probabilities = self._weighted(model.counts)
 
     def _dataset(self, X: Any, y: Any, sample_weight: Any) -> Dataset:
         data = super()._dataset(X, y, sample_weight)
@@ -182,7 +194,24 @@ class _Classifier(ClassifierMixin, ClassOptions, _Estimator):  # type: ignore[mi
 
 
 @dataclass(eq=False, repr=False)
-class _TreeEstimator(TreeOptions, _Estimator):
+class _Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
+    _task: ClassVar[str] = "regression"
+
+    @documented
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Estimate the target.
+
+        Args:
+            X: Rows with the columns that `fit` was given.
+
+        Returns:
+            The mean of each row's rule, or what its points add up to.
+        """
+        return self._results(X).predictions
+
+
+@dataclass(eq=False, repr=False)
+class _TreeEstimator(ShapeOptions, TreeOptions, _Estimator):
     def get_n_leaves(self) -> int:
         """How many leaves the fitted tree has."""
         check_is_fitted(self)
@@ -235,7 +264,7 @@ class TreeClassifier(_Classifier, TreeClassOptions, _TreeEstimator):
 
 @documented
 @dataclass(eq=False, repr=False)
-class TreeRegressor(RegressorMixin, _TreeEstimator):  # type: ignore[misc]
+class TreeRegressor(_Regressor, _TreeEstimator):
     """A regression tree, by squared error. It takes frames with text, dates and missing values as they are.
 
     Attributes:
@@ -250,21 +279,7 @@ class TreeRegressor(RegressorMixin, _TreeEstimator):  # type: ignore[misc]
         [15.0]
     """
 
-    _task: ClassVar[str] = "regression"
     algorithm: str = declare("Only cart grows regression trees.", default="cart")
-
-    @documented
-    def predict(self, X: Any) -> NDArray[Any]:
-        """Estimate the target.
-
-        Args:
-            X: Rows with the columns that `fit` was given.
-
-        Returns:
-            The mean of each row's rule.
-        """
-        positions = self._positions(X)
-        return self.model_.outcomes.take(positions)
 
 
 @documented
@@ -286,3 +301,59 @@ class RuleListClassifier(_Classifier, ListOptions):
     """
 
     algorithm: ClassVar[str] = "rules"
+
+
+@documented
+@dataclass(eq=False, repr=False)
+class PointsClassifier(_Classifier, ScaleOptions, ShapeOptions, ListOptions):
+    """A scorecard for two classes: a few terms whose whole points add up to a score with calibrated odds.
+
+    Attributes:
+        model_: The fitted `Model`, with its `scores`, `reasons` and exports.
+        classes_: The labels, in the order of `predict_proba`.
+        feature_importances_: Each column's share of the variance of the terms.
+        n_features_in_: How many columns `fit` was given.
+        feature_names_in_: Their names, if they were a frame's.
+
+    Example:
+        >>> points = treerules.PointsClassifier().fit([[n] for n in range(40)], [n > 9 for n in range(40)])
+        >>> points.predict([[3], [30]]).tolist()
+        [False, True]
+    """
+
+    algorithm: ClassVar[str] = "points"
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+    def _dataset(self, X: Any, y: Any, sample_weight: Any) -> Dataset:
+        data = super()._dataset(X, y, sample_weight)
+        if (n_classes := len(data.target.categories)) > 2:
+            # scikit-learn looks for the first sentence.
+            raise TreerulesError(
+                f"Only binary classification is supported. Points need two classes, and y has {n_classes}. "
+                "Use RuleListClassifier."
+            )
+        return data
+
+
+@documented
+@dataclass(eq=False, repr=False)
+class PointsRegressor(_Regressor, ShapeOptions, ListOptions):
+    """A number as the sum of the points of a few terms.
+
+    Attributes:
+        model_: The fitted `Model`, with its `scores`, `reasons` and exports.
+        feature_importances_: Each column's share of the variance of the terms.
+        n_features_in_: How many columns `fit` was given.
+        feature_names_in_: Their names, if they were a frame's.
+
+    Example:
+        >>> points = treerules.PointsRegressor().fit([[n] for n in range(40)], [10] * 20 + [90] * 20)
+        >>> points.predict([[3], [30]]).round().tolist()
+        [10.0, 90.0]
+    """
+
+    algorithm: ClassVar[str] = "points"

@@ -24,21 +24,39 @@
   // `passes` begins with whether each field is missing.
   function reason(list, index, passes, prefix = "") {
     const test = model.conditions[index];
-    const field = model.fields[test.field];
-    const [passed, isMissing] = [passes[index], passes[test.field]];
+    const item = add(list, "li");
+    add(item, "b", passes[index] ? "✓ " : "✗ ", passes[index] ? "good" : "bad");
+    item.append(prefix + test.text);
+    if (test.field === null) return;
+    const [field, isMissing] = [model.fields[test.field], passes[test.field]];
     const isOther = field.other !== null && valueOf(field) === field.other;
     const typed = field.input.selectedOptions?.[0].text ?? field.input.value;
     const standIn = isMissing ? field.missingAs : isOther && field.otherAs;
-    const item = add(list, "li");
-    add(item, "b", passed ? "✓ " : "✗ ", passed ? "good" : "bad");
-    item.append(prefix + test.text);
     add(item, "small", `${field.name} is ${isMissing ? "missing" : typed}${standIn ? `, which counts as ${standIn}` : ""}`);
   }
 
-  function explain(rule, passed, earlier, passes) {
+  function addUp(card, row, matches) {
+    const table = add(answer, "table", "", "sum");
+    const line = (text, points) => {
+      const cells = add(table, "tr");
+      add(cells, "td", text);
+      add(cells, "td", points, "number");
+    };
+    line("Start", card.start);
+    for (const term of card.terms.filter(matches)) line(`Rule ${term.number}: ${term.text}`, `${term.points < 0 ? "" : "+"}${term.points}`);
+    line(card.name, scores(row)[card.name]);
+  }
+
+  function verdict(rule, row) {
+    const outcome = rule.isScore ? predict(row) : rule.outcome;
     add(answer, "p", `${TARGET} = `, "verdict").append(
-      Object.assign(document.createElement("b"), { textContent: rule.outcome, style: `color: ${rule.colour}` }),
+      Object.assign(document.createElement("b"), { textContent: outcome, style: `color: ${rule.colour}` }),
     );
+    if (model.risk === null) return;
+    add(answer, "p", `Probability of ${CLASSES[model.risk]}: ${(100 * predictProba(row)[model.risk]).toFixed(1)}%`);
+  }
+
+  function explain(rule, passed, earlier, passes) {
     const isElse = rule.number === "0";
     const why = add(answer, "p");
     add(why, "a", isElse ? "ELSE" : `Rule ${rule.number}`).href = `#rule-${rule.number}`;
@@ -63,12 +81,19 @@
       const unread = model.fields.find((field) => field.name === error.column);
       return add(answer, "p", `Write ${unread.name} as in ${EXAMPLES[unread.kind]}, or leave it empty.`, "bad");
     }
-    const passes = model.fields.length ? holds(row) : [];
+    const passes = model.conditions.length ? holds(row) : [];
     const failure = (tests) => tests.find((test) => !passes[test]);
     const place = model.rules.findIndex((rule) => rule.number === answer.dataset.rule);
     const earlier = model.rules.slice(0, place).flatMap((rule) => rule.alternatives.map((tests) => [rule.number, failure(tests)]));
     const rule = model.rules[place];
-    explain(rule, rule.alternatives.find((tests) => failure(tests) === undefined), earlier, passes);
+    const passed = ({ alternatives }) => alternatives.find((tests) => failure(tests) === undefined);
+    verdict(rule, row);
+    for (const card of model.cards) addUp(card, row, passed);
+    explain(rule, passed(rule), earlier, passes);
+    const told = typeof reasons === "function" ? reasons(row) : [];
+    if (told.length) add(answer, "p", "Reasons, the weightiest first:");
+    const list = add(answer, "ol");
+    for (const text of told) add(list, "li", text);
   }
 
   for (const field of model.fields) {

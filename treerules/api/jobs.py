@@ -57,7 +57,7 @@ class Job:
         progress("Learning")
         rows = Observations.of(data, examine=self.settings.weighs_evidence)
         model = with_risk(
-            fit_observations(rows, self.settings, validation), self.run.positive, self.run.cutoff
+            fit_observations(rows, self.settings, validation), self.settings.positive, self.run.cutoff
         )
         point_out_risks(model, data)
         if latest is not None:
@@ -81,7 +81,7 @@ class Job:
 
         with closing(FileEngine(scan_training(self.data, self.roles, self.reading))) as files:
             learner, reader = self._on_engine(files)
-            model = with_risk(learner.fit(), self.run.positive, self.run.cutoff)
+            model = with_risk(learner.fit(), self.settings.positive, self.run.cutoff)
             point_out_risks(model, next(learner.datasets(files.blocks())))
             return self._scored(model, learner.datasets(files.blocks()), reader, trials)
 
@@ -91,7 +91,7 @@ class Job:
 
         with spark_errors(), closing(SparkEngine(describe(self.data, self.roles, self.reading))) as cluster:
             learner, reader = self._on_engine(cluster)
-            model = with_risk(learner.fit(), self.run.positive, self.run.cutoff)
+            model = with_risk(learner.fit(), self.settings.positive, self.run.cutoff)
             return self._scored(model, None, reader, lambda: ("", ()))
 
     def _on_engine(self, engine: "Engine") -> tuple["EngineLearner", HeldOutReader]:

@@ -1,7 +1,6 @@
 """The model as users hold it. Each method imports what it needs, so that reading a model stays quick."""
 
 import os
-from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -20,14 +19,18 @@ from treerules.model.table import Table
 if TYPE_CHECKING:
     import onnx
 
+    from treerules.model.results import Results
+
 
 @documented
 class Model(RuleModel):
-    """A tree or an ordered list of rules, from `train`, `load`, `parse_rules` or `from_sklearn`.
+    """A tree, an ordered list of rules or a scorecard, from `train`, `load`, `parse_rules` or `from_sklearn`.
 
     Attributes:
-        rules: The rules in order, each with its `number`, `alternatives`, `outcome`, `counts` and `note`.
-        n_rules: How many there are, counting `ELSE` only where a row can reach it.
+        rules: The deciding rules in order, each with its `number`, `alternatives`, `outcome`, `counts`,
+            `note` and `reason`.
+        scorecards: Any scores, each with its `name`, `start`, `terms` and `odds`. A term's outcome is points.
+        n_rules: How many there are, with terms, counting `ELSE` only where a row can reach it.
         n_conditions: How many conditions a reader meets.
         fingerprint: Twelve hex digits that change with any answer or rule number. Every export has them.
         schema: The `columns` and the `target`, each with its kind and categories.
@@ -65,13 +68,13 @@ class Model(RuleModel):
             **reading: Options for reading a table, such as `missing` and `decimal`, as in `train`.
 
         Returns:
-            An array of outcomes. A Spark frame comes back with `prediction` and `rule_id` added.
+            An array of outcomes. A Spark frame comes back with `prediction`, `rule_id` and any score added.
         """
-        return self._look_up(data, reading, lambda: self.outcomes)
+        return self._answer(data, reading, "predictions")
 
     @documented
     def predict_proba(self, data: Any, **reading: Any) -> Any:
-        """Give the class rates of each row's rule.
+        """Give each class's probability: by the odds of the row's score, or else the rates of its rule.
 
         Args:
             data: A path, pattern or database URL, a pandas, polars or Arrow table, a 2-D array, a dict of
@@ -83,7 +86,7 @@ class Model(RuleModel):
         """
         if self.schema.is_regression:
             raise TreerulesError("A regression model has no probabilities. Use predict.")
-        return self._look_up(data, reading, lambda: self.probabilities, probabilities=True)
+        return self._answer(data, reading, "probabilities")
 
     @documented
     def apply(self, data: Any, **reading: Any) -> Any:
@@ -97,7 +100,7 @@ class Model(RuleModel):
         Returns:
             The rules' numbers. `ELSE` is 0.
         """
-        return self._look_up(data, reading, lambda: self.numbers)
+        return self._answer(data, reading, "numbers")
 
     @documented
     def explain(self, data: Any, **reading: Any) -> NDArray[Any]:
@@ -112,10 +115,51 @@ class Model(RuleModel):
             The text of each row's rule.
         """
         from treerules.model.predictor import positions
-        from treerules.review.predict import Reasons
+        from treerules.review.reasons import RuleTexts
 
-        table = self._table(data, reading).recoded(self.inputs)
-        return np.array(Reasons(self).column(table, positions(self, table)).to_pylist(), object)
+        table, rules = self._table(data, reading).recoded(self.inputs), RuleTexts(self)
+        return np.array(rules.texts, object)[rules.places(table, positions(self, table))]
+
+    @documented
+    def scores(self, data: Any, **reading: Any) -> Ints:
+        """Add up each row's points.
+
+        Args:
+            data: A path, pattern or database URL, a pandas, polars or Arrow table, a 2-D array, a dict of
+                columns, or rows as dicts.
+            **reading: Options for reading a table, such as `missing` and `decimal`, as in `train`.
+
+        Returns:
+            One whole number for each row or, if there are several `scorecards`, a column for each.
+        """
+        from treerules.model.predictor import scores
+
+        if not self.scorecards:
+            raise TreerulesError(
+                "This model has no score. Use predict_proba, or train one with algorithm='points'."
+            )
+        found = [*scores(self, self._table(data, reading)).values()]
+        return (np.column_stack(found) if found[1:] else found[0]).astype(np.int64)
+
+    @documented
+    def reasons(self, data: Any, n: int = 4, **reading: Any) -> list[list[str]]:
+        """Give each row's reasons: every matching rule with its outcome, then the terms that cost it most.
+
+        Args:
+            data: A path, pattern or database URL, a pandas, polars or Arrow table, a 2-D array, a dict of
+                columns, or rows as dicts.
+            n: The most reasons for one row.
+            **reading: Options for reading a table, such as `missing` and `decimal`, as in `train`.
+
+        Returns:
+            For each row, the `REASON` of each such rule, or else its conditions.
+        """
+        from treerules.export.reasons import check_count
+        from treerules.review.reasons import ReasonFinder
+
+        check_count(n, "n")
+        table = self._table(data, reading)
+        return ReasonFinder(self, n).lists(table, self._results(table))
 
     @documented
     def positions(self, data: Any, **reading: Any) -> Ints:
@@ -138,18 +182,18 @@ class Model(RuleModel):
 
         return read_inputs(data, self.inputs, read_options(reading), schema=self.schema)
 
-    def _look_up(
-        self,
-        data: Any,
-        reading: dict[str, Any],
-        by_rule: Callable[[], NDArray[Any]],
-        probabilities: bool = False,
-    ) -> Any:
+    def _results(self, table: Table) -> "Results":
+        from treerules.model.results import Results
+
+        return Results.of(self, table)
+
+    def _answer(self, data: Any, reading: dict[str, Any], name: str) -> Any:
+        """One property of `Results`."""
         if is_spark_frame(data):
             from treerules.large.spark import predict
 
-            return predict(self, data, probabilities=probabilities)
-        return by_rule().take(self.positions(data, **reading), axis=0)
+            return predict(self, data, probabilities=name == "probabilities")
+        return getattr(self._results(self._table(data, reading)), name)
 
     @documented
     def simplify(
@@ -180,11 +224,11 @@ class Model(RuleModel):
         """Set the outcomes by rate, and not by majority.
 
         Args:
-            cutoff: A rule predicts the positive class from this rate of it on.
+            cutoff: A rule, or a score that has odds, predicts the positive class from this rate of it on.
             positive: Of two classes, the one whose rate is the risk. By default as in training, or the rarer.
 
         Returns:
-            The same conditions and counts, with the new outcomes.
+            The same conditions and counts with the new outcomes, or the same score with a new cut-off.
         """
         from treerules.model.risk import with_risk
 
@@ -209,18 +253,19 @@ class Model(RuleModel):
         return to_python(self)
 
     @documented
-    def to_code(self, language: str) -> str:
+    def to_code(self, language: str, *, reasons: int | None = None) -> str:
         """Write the model as source code with no dependencies.
 
         Args:
             language: "python" or "javascript".
+            reasons: How many its function `reasons` gives. A model with a score or a `REASON` always has one.
 
         Returns:
             The text of one file.
         """
         from treerules.export.formats import to_code
 
-        return to_code(self, language)
+        return to_code(self, language, reasons)
 
     @documented
     def to_sql(self, dialect: str | None = None, table: str | None = None, **options: Any) -> str:
@@ -233,12 +278,13 @@ class Model(RuleModel):
             **options: `db` is the URL at which to read the table's types, `types` gives them by column, and
                 `typed` assumes the natural ones or, if False, none. `form` is select, view, dbt, expression,
                 where, update or function. `view` and `function` name those, and `rule` is the number of the
-                rule for a WHERE clause. `keep` lists the table's columns to keep, `probabilities` and
-                `fingerprint` add columns, and `prefix` begins each output's name. `columns` maps the model's
-                names to the table's.
+                rule for a WHERE clause. `keep` lists the table's columns to keep, `probabilities`,
+                `fingerprint` and a number of `reasons` add columns, and `prefix` begins each output's name.
+                `columns` maps the model's names to the table's.
 
         Returns:
-            By default one `SELECT` that keeps the table's columns, and adds `prediction` and `rule_id`.
+            By default one `SELECT` that keeps the table's columns, and adds `prediction`, `rule_id` and
+            any score.
         """
         from treerules.export.sql import to_sql
 
@@ -253,7 +299,7 @@ class Model(RuleModel):
             all_columns: Give every column an input, even if no rule uses it.
 
         Returns:
-            A graph with the outputs `prediction`, `rule_id` and, for classes, `probabilities`.
+            A graph with the outputs `prediction`, `rule_id`, for classes `probabilities`, and any score.
         """
         from treerules.export.onnx import to_onnx
 

@@ -27,8 +27,9 @@ class RunOptions:
     )
     test_size: float | None = declare("How much that holds out; 0.2 by default.", "SHARE", share())
     assess: bool = declare("Without a test, score by cross-validating the whole learner.", default=False)
-    positive: Any = declare("Of two classes, the one whose rate is the risk. By default the rarer.", "CLASS")
-    cutoff: float | None = declare("Predict that class from this rate of it on, and not by majority.", "RATE")
+    cutoff: float | None = declare(
+        "Predict the positive class from this rate of it on, and not by majority.", "RATE"
+    )
     engine: str = declare(
         "auto (the default), memory, or duckdb to stream files.",
         "NAME",

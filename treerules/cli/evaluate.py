@@ -83,7 +83,7 @@ def evaluate(
 
 
 def _print(result: "Evaluation") -> None:
-    from treerules.export.report import tables
+    from treerules.export.report import cards, tables
     from treerules.export.report.findings import FLAG_NAMES
     from treerules.export.report.shapes import visible
     from treerules.model.notation import literal_text
@@ -94,6 +94,8 @@ def _print(result: "Evaluation") -> None:
         _print_grid(
             confusion.groups[-1][0].replace("Predicted", "Rows by predicted class"), confusion, n_labels=1
         )
+    if result.model.terms:
+        _print_grid("Terms", cards.term_grid(findings, findings.checked_name), n_labels=2)
     _print_grid("Rules", tables.drift_grid(findings), n_labels=2)
     if findings.left_out:
         print(findings.left_out, "For all of them, add --json.")
@@ -106,6 +108,8 @@ def _print(result: "Evaluation") -> None:
         by = "stored rate" if result.stored.counted else "rate"
         title = f"Rules by their {by} of {literal_text(findings.positive)}, approving from the top down"
         _print_grid(title, risk, n_labels=2)
+    if bands := cards.band_grid(findings):
+        _print_grid("By score" + ", approving from the top down" * (findings.positive is not None), bands, 1)
 
 
 def _print_grid(title: str, grid: "Grid", n_labels: int) -> None:

@@ -42,6 +42,7 @@ def export(
     ] = None,
     probabilities: Annotated[bool, typer.Option("--probabilities", help="SQL: add class rates.")] = False,
     fingerprint: Annotated[bool, typer.Option("--fingerprint", help="SQL: add it as a column.")] = False,
+    reasons: Annotated[int | None, valued("N", "SQL and code: give up to N reasons for each row.")] = None,
     prefix: Annotated[str | None, valued("TEXT", "SQL: begin the name of each output with this.")] = None,
     matrix: Annotated[bool, typer.Option("--matrix", help="ONNX: one input for all the columns.")] = False,
     all_columns: Annotated[
@@ -85,6 +86,7 @@ def export(
         "rule": rule,
         "probabilities": probabilities,
         "fingerprint": fingerprint,
+        "reasons": reasons,
         "prefix": prefix,
         "title": title,
         "matrix": matrix,

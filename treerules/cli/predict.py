@@ -10,7 +10,7 @@ from typing import IO, Annotated
 
 import typer
 
-from treerules.cli.flags import with_options
+from treerules.cli.flags import valued, with_options
 from treerules.cli.shared import DataPath, ModelPath, load_model, refuse_overwriting
 from treerules.data.options import ReadOptions
 from treerules.errors import TreerulesError
@@ -25,12 +25,15 @@ def predict(
     data: DataPath,
     *,
     output: Annotated[Path | None, typer.Option("-o", "--output", metavar="FILE", help=_OUTPUT_HELP)] = None,
-    probabilities: Annotated[bool, typer.Option("--probabilities", help="Add each class's rate.")] = False,
+    probabilities: Annotated[
+        bool, typer.Option("--probabilities", help="Add each class's probability.")
+    ] = False,
     explain: Annotated[bool, typer.Option("--explain", help="Add the text of the deciding rule.")] = False,
+    reasons: Annotated[int | None, valued("N", "Add up to N reasons for each row's outcome.")] = None,
     verbatim: Annotated[bool, typer.Option("--verbatim", help=_VERBATIM_HELP)] = False,
     reading: ReadOptions,
 ) -> None:
-    """Add `prediction` and `rule_id` to each row of a table, of any size.
+    """Add `prediction`, `rule_id` and any score to each row of a table, of any size.
 
     Example: treerules predict out/model.json new.csv --explain -o scored.csv
     """
@@ -48,7 +51,9 @@ def predict(
     refuse_overwriting([path], [model, *(file.path for file in ([] if is_url(data) else find_files(data)))])
     if path and is_model_workbook(path):
         raise TreerulesError(f"{path} is a workbook of rules, which would be lost. Write to another file.")
-    tables = predicted_tables(loaded, data, reading, probabilities=probabilities, explain=explain)
+    tables = predicted_tables(
+        loaded, data, reading, probabilities=probabilities, explain=explain, reasons=reasons
+    )
     if path is None:
         _print_whole(lambda stream: write_table(tables, stream, suffix, verbatim=verbatim))
         return

@@ -101,4 +101,4 @@ def _print_text(model: "RuleModel", curve: bool) -> None:
         size = f"{point.n_rules:>6} {'' if point.n_conditions is None else point.n_conditions:>11}"
         print(f"{size} {score:>8}  {point.parameter!r}{'  (this model)' * point.chosen}")
     if not model.training.curve:
-        print("There is no curve: only rule lists and validated cost-complexity pruning have one.")
+        print("There is no curve: only lists, points and validated cost-complexity pruning have one.")

@@ -54,6 +54,7 @@ _SQL_OPTIONS = (
     "rule",
     "probabilities",
     "fingerprint",
+    "reasons",
     "columns",
     "prefix",
     "function",
@@ -67,9 +68,9 @@ _RISK_OPTIONS = {"positive", "cutoff"}
 FORMATS = {
     ".rules": Format("rule_text", "to_rules", RULE_TEXT, limit=MAX_TEXT_BYTES),
     ".json": Format("model_json", "to_json", JSON, limit=MAX_JSON_BYTES),
-    ".py": Format("code.python", "to_python", CODE),
-    ".js": Format("code.javascript", "to_javascript", CODE),
-    ".mjs": Format("code.javascript", "to_javascript", CODE),
+    ".py": Format("code.python", "to_python", CODE, ("reasons",)),
+    ".js": Format("code.javascript", "to_javascript", CODE, ("reasons",)),
+    ".mjs": Format("code.javascript", "to_javascript", CODE, ("reasons",)),
     ".sql": Format("sql", "to_sql", CODE, _SQL_OPTIONS),
     ".onnx": Format("onnx", "to_onnx", ONNX, _ONNX_OPTIONS),
     ".html": Format("report", "to_html", PAGE, _REPORT_OPTIONS),
@@ -119,11 +120,11 @@ def _contents(
     return {path: format.write(model, given) for path, format in formats.items()}
 
 
-def to_code(model: RuleModel, language: str) -> str:
+def to_code(model: RuleModel, language: str, reasons: int | None = None) -> str:
     """The model as source code in one of `LANGUAGES`."""
     if (suffix := LANGUAGES.get(language.lower())) is None:
         raise TreerulesError(f'There is no export to "{language}". {suggestion(language, LANGUAGES)}')
-    return FORMATS[suffix].write(model, {}).decode()
+    return FORMATS[suffix].write(model, {"reasons": reasons}).decode()
 
 
 def output_paths(output: str | os.PathLike[str]) -> list[Path]:

@@ -1,12 +1,15 @@
 """A model as `treerules show` prints it: the rules and their figures, without a rule file's header."""
 
+from dataclasses import asdict
 from textwrap import indent
 
 from treerules.export.phrases import Phrases, rows_text, scale_text
-from treerules.export.rule_text import comment_lines, rule_lines
+from treerules.export.rule_text import comment_lines, reading_order, rule_lines, score_lines
 from treerules.model.core import RuleModel
 from treerules.model.notation import literal_text, name_text
+from treerules.model.risk import positive_class
 from treerules.model.rule import Rule
+from treerules.model.schema import Label, plain_outcome
 
 
 def to_listing(model: RuleModel, top: int | None = None) -> str:
@@ -14,10 +17,12 @@ def to_listing(model: RuleModel, top: int | None = None) -> str:
     phrases, rules = Phrases(model), _largest(model, top)
     total = sum(rule.support or 0 for rule in model.rules)
     blocks = ["\n".join([*comment_lines(model.note), _title(model)])]
+    blocks += filter(None, ["\n".join(score_lines(model))])
+    positive = positive_class(model) if model.scorecards else None
     for rule in rules:
-        lines = rule_lines(phrases, rule, _figures(phrases, rule, total))
+        lines = rule_lines(phrases, rule, _figures(phrases, rule, total, positive))
         blocks.append("\n".join([*comment_lines(rule.note), *lines]))
-    if len(rules) < len(model.rules):
+    if len(rules) < len(model.all_rules):
         blocks.append(
             f"{'Smaller' if total else 'Later'} rules are left out here. `treerules show` prints them all."
         )
@@ -37,7 +42,23 @@ def to_listing(model: RuleModel, top: int | None = None) -> str:
 
 def model_summary(model: RuleModel, top: int | None = None) -> dict[str, object]:
     """The same as JSON values. Each rule's conditions are complete, with no stand-in."""
-    phrases, schema = Phrases(model.schema), model.schema
+    phrases, schema, kept = (
+        Phrases(model.schema),
+        model.schema,
+        {rule.number for rule in _largest(model, top)},
+    )
+
+    def entry(rule: Rule, **own: object) -> dict[str, object]:
+        return {
+            "number": rule.number,
+            "if": None if rule.is_else else phrases.rule(rule),
+            **own,
+            "support": rule.support,
+            "counts": rule.counts and list(rule.counts),
+            "note": rule.note,
+            "reason": rule.reason,
+        }
+
     return {
         "target": schema.target.name,
         "task": schema.task,
@@ -51,24 +72,27 @@ def model_summary(model: RuleModel, top: int | None = None) -> dict[str, object]
         ],
         "note": model.note,
         "stale_counts": bool(model.stale_counts),
-        "rules": [
+        "scorecards": [
             {
-                "number": rule.number,
-                "if": None if rule.is_else else phrases.rule(rule),
-                "outcome": rule.outcome,
-                "support": rule.support,
-                "precision": phrases.precision(rule),
-                "counts": rule.counts and list(rule.counts),
-                "note": rule.note,
+                "name": card.name,
+                "start": card.start,
+                "higher_is_worse": card.higher_is_worse,
+                "odds": card.odds and asdict(card.odds),
+                "terms": [entry(term, points=term.outcome) for term in card.terms if term.number in kept],
             }
-            for rule in _largest(model, top)
+            for card in model.scorecards
+        ],
+        "rules": [
+            entry(rule, outcome=plain_outcome(rule.outcome), precision=phrases.precision(rule))
+            for rule in model.rules
+            if rule.number in kept
         ],
     }
 
 
 def _largest(model: RuleModel, top: int | None) -> list[Rule]:
-    kept = {rule.number for rule in sorted(model.rules, key=lambda rule: -(rule.support or 0))[:top]}
-    return [rule for rule in model.rules if rule.number in kept]
+    kept = {rule.number for rule in sorted(model.all_rules, key=lambda rule: -(rule.support or 0))[:top]}
+    return [rule for rule in model.all_rules if rule.number in kept]
 
 
 def _title(model: RuleModel) -> str:
@@ -76,16 +100,19 @@ def _title(model: RuleModel) -> str:
     return (
         f"{n_rules:,} rule{'s' * (n_rules != 1)} for {name_text(model.schema.target.name)}, "
         f"{n_conditions:,} condition{'s' * (n_conditions != 1)}, fingerprint {model.fingerprint}. "
-        "The first rule that matches decides."
+        + reading_order(model)
     )
 
 
-def _figures(phrases: Phrases, rule: Rule, total: float) -> str:
+def _figures(phrases: Phrases, rule: Rule, total: float, positive: Label | None) -> str:
     if rule.support is None:
         return ""
     if not rule.support:
         return "no rows"
-    text = f"support {rows_text(rule.support)} ({rule.support / total:.1%})"
+    text = f"support {rows_text(rule.support)} ({rule.support / max(total, rule.support):.1%})"
+    if rule.number in phrases.score_of and rule.counts and positive is not None:
+        rate = rule.counts[phrases.schema.classes.index(positive)] / rule.support
+        return f"{text}, {rate:.1%} {literal_text(positive)}"
     precision = phrases.precision(rule)
     return text if precision is None else f"{text}, precision {precision:.1%}"
 

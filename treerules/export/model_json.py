@@ -16,7 +16,16 @@ from treerules.model.core import RuleModel
 from treerules.model.notation import FORMAT_VERSION
 from treerules.model.rule import Rule
 from treerules.model.schema import Column, Schema, value_text
-from treerules.model.stored import NOT_FINITE, Bound, StoredCondition, StoredModel, StoredNode, StoredRule
+from treerules.model.scorecard import Scorecard
+from treerules.model.stored import (
+    NOT_FINITE,
+    Bound,
+    StoredCondition,
+    StoredModel,
+    StoredNode,
+    StoredRule,
+    StoredScore,
+)
 from treerules.model.tree import Tree
 
 _one_line = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
@@ -34,22 +43,31 @@ def to_json(model: RuleModel) -> str:
         note=model.note,
         target=schema.target,
         columns=schema.columns,
+        scores=tuple(_score(card, schema) for card in model.scorecards),
         tree=tuple(_node(tree, node, schema) for node in range(tree.n_nodes)) if tree else (),
         rules=() if tree else tuple(_rule(rule, schema) for rule in model.rules),
         stale_counts={str(number): counts for number, counts in model.stale_counts.items()},
         training=model.training,
     )
-    entries = [f"  {_one_line(key)}: {_laid_out(value)}" for key, value in _plain(stored).items()]
+    # A score's terms lie two levels deeper than rules do.
+    entries = [
+        f"  {_one_line(key)}: {_laid_out(value, 3 if key == 'scores' else 1, '  ')}"
+        for key, value in _plain(stored).items()
+    ]
     return JSON.applied_to_text("{\n" + ",\n".join(entries) + "\n}\n")
 
 
-def _laid_out(value: object) -> str:
-    if isinstance(value, list) and value:
-        return "[\n    " + ",\n    ".join(map(_one_line, value)) + "\n  ]"
-    if isinstance(value, dict):
-        entries = (f"{_one_line(key)}: {_one_line(item)}" for key, item in value.items())
-        return "{\n    " + ",\n    ".join(entries) + "\n  }"
-    return _one_line(value)
+def _laid_out(value: object, levels: int, indent: str) -> str:
+    """JSON in which the first `levels` of lists and objects have one item to a line."""
+    if not (levels and value and isinstance(value, list | dict)):
+        return _one_line(value)
+    inner = indent + "  "
+    if isinstance(value, list):
+        start, end, items = "[", "]", [_laid_out(item, levels - 1, inner) for item in value]
+    else:
+        start, end = "{", "}"
+        items = [f"{_one_line(key)}: {_laid_out(item, levels - 1, inner)}" for key, item in value.items()]
+    return f"{start}\n{inner}" + f",\n{inner}".join(items) + f"\n{indent}{end}"
 
 
 @cache
@@ -97,7 +115,12 @@ def _rule(rule: Rule, schema: Schema) -> StoredRule:
     alternatives = tuple(
         tuple(_condition(test, schema[test.column]) for test in tests) for tests in rule.alternatives
     )
-    return StoredRule(rule.number, alternatives, rule.outcome, rule.counts, rule.note)
+    return StoredRule(rule.number, alternatives, rule.outcome, rule.counts, rule.note, rule.reason)
+
+
+def _score(card: Scorecard, schema: Schema) -> StoredScore:
+    terms = tuple(_rule(term, schema) for term in card.terms)
+    return StoredScore(card.name, card.start, terms, card.higher_is_worse, card.odds, card.spread)
 
 
 def _condition(test: Condition, column: Column) -> StoredCondition:

@@ -9,7 +9,7 @@ from treerules.model.conditions import Alternative, Condition, Interval, Members
 from treerules.model.core import RuleModel
 from treerules.model.notation import Spelling, literal_text, name_text
 from treerules.model.rule import Rule
-from treerules.model.schema import Column, Label, Outcome, Schema, value_text
+from treerules.model.schema import Column, Label, Outcome, Schema, ScoreOutcome, value_text
 
 # Up to this many categories read better as a list than as "all but" a shorter one.
 _SHORT_LIST = 4
@@ -24,17 +24,20 @@ class Phrases:
     Attributes:
         missing_as: The columns whose `MISSING AS` is in force.
         other_as: The columns whose `OTHER AS` is in force, each with every category that is not OTHER.
+        score_of: By the number of each term, the score that it adds to.
     """
 
     def __init__(self, model: RuleModel | Schema) -> None:
         self.schema = model if isinstance(model, Schema) else model.schema
         self.missing_as: set[str] = set()
         self.other_as: dict[str, frozenset[Label]] = {}
+        cards = () if isinstance(model, Schema) else model.scorecards
+        self.score_of = {term.number: card.name for card in cards for term in card.terms}
         self._texts: dict[Condition, str] = {}
         self._spelling = Spelling()
         if isinstance(model, RuleModel):
             tests: dict[str, list[Condition]] = defaultdict(list)
-            for test in {test for rule in model.rules for tests in rule.alternatives for test in tests}:
+            for test in {test for rule in model.all_rules for tests in rule.alternatives for test in tests}:
                 if _compares(test):
                     tests[test.column].append(test)
             for name, conditions in tests.items():
@@ -91,8 +94,16 @@ class Phrases:
                 return f"NEW {literal_text(value)}"
         return literal_text(value)
 
-    def outcome(self, value: Outcome) -> str:
+    def outcome(self, value: Outcome | ScoreOutcome) -> str:
+        if isinstance(value, ScoreOutcome):
+            return literal_text(value)
         return self.stored(self.schema.target, value)
+
+    def action(self, rule: Rule) -> str:
+        """What follows `THEN` or `ELSE`."""
+        if rule.number in self.score_of:
+            return f"ADD {rule.outcome} TO {name_text(self.score_of[rule.number])}"
+        return f"{name_text(self.schema.target.name)} = {self.outcome(rule.outcome)}"
 
     def condition(self, condition: Condition) -> str:
         """One condition, in parentheses if it has two parts."""
@@ -164,7 +175,7 @@ class Phrases:
     def precision(self, rule: Rule) -> float | None:
         """The share of the rule's rows that had its outcome, where that is a class and there were rows."""
         position = self.schema.target.codes.get(rule.outcome)  # type: ignore[arg-type]
-        if position is None or rule.counts is None or not rule.support:
+        if position is None or rule.number in self.score_of or rule.counts is None or not rule.support:
             return None
         return rule.counts[position] / rule.support
 

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import astuple
 
 from treerules.export.checksums import BLANK, RULE_TEXT
 from treerules.export.phrases import Phrases
 from treerules.export.rendering import render
 from treerules.model.core import RuleModel
-from treerules.model.notation import FORMAT_VERSION, REMARK, UNTYPED, literal_text, name_text
+from treerules.model.digests import score_digest
+from treerules.model.notation import FORMAT_VERSION, REMARK, UNTYPED, backticked, literal_text, name_text
 from treerules.model.rule import Rule
 from treerules.model.schema import Column, Kind, Value
 
@@ -20,13 +22,13 @@ def to_rules(model: RuleModel) -> str:
     text = render(
         "model.rules.jinja",
         remark=REMARK,
-        legend=_legend(phrases),
+        legend=_legend(model, phrases),
         note=comment_lines(model.note),
         stamp=stamp(model, BLANK),
-        declarations=declarations(phrases),
+        declarations=declarations(model, phrases),
         rules=[
             [*comment_lines(rule.note), *rule_lines(phrases, rule, phrases.counts(rule))]
-            for rule in model.rules
+            for rule in model.all_rules
         ],
     )
     return RULE_TEXT.applied_to_text(text)
@@ -40,9 +42,15 @@ def stamp(model: RuleModel, checksum: str | None = None) -> str:
     )
 
 
-def _legend(phrases: Phrases) -> list[str]:
+def reading_order(model: RuleModel) -> str:
+    if model.scorecards:
+        return "Each ADD that matches counts; then the first rule that matches decides."
+    return "The first rule that matches decides."
+
+
+def _legend(model: RuleModel, phrases: Phrases) -> list[str]:
     """What a reader must know to follow these rules by eye."""
-    lines = ["The first rule that matches decides. A comparison on a missing value is false."]
+    lines = [f"{reading_order(model)} A comparison on a missing value is false."]
     if phrases.missing_as:
         lines.append("But in a column with MISSING AS, a missing value is compared as the value given there.")
     if phrases.other_as:
@@ -54,8 +62,8 @@ def _legend(phrases: Phrases) -> list[str]:
     return lines
 
 
-def declarations(phrases: Phrases) -> list[str]:
-    """The lines that declare the task, the target and the columns."""
+def declarations(model: RuleModel, phrases: Phrases) -> list[str]:
+    """The lines that declare the task, the target, the columns and the scores."""
     schema, stand_ins = phrases.schema, phrases.stand_ins
     declared = [("TARGET", schema.target), *(("COLUMN", column) for column in schema.columns)]
     width = min(max(len(name_text(column.name)) for _, column in declared), 24)
@@ -73,6 +81,22 @@ def declarations(phrases: Phrases) -> list[str]:
         if keyword == "COLUMN":
             pieces += [*filter(None, [stand_ins.get(column.name)]), *_idle_stand_ins(phrases, column)]
         lines += _wrapped(pieces, " " * (width + 9))
+    return lines + score_lines(model, sealed=True)
+
+
+def score_lines(model: RuleModel, *, sealed: bool = False) -> list[str]:
+    """Where each score starts, and any odds. If `sealed`, those name the terms that they were fitted to."""
+    lines = []
+    for card in model.scorecards:
+        # Before FROM, these two words would be read as part of a keyword.
+        name = backticked(card.name) if card.name.upper() in ("EDITED", "YEARS") else name_text(card.name)
+        lines.append(
+            f"SCORE  {name} FROM {card.start}  HIGHER IS {'WORSE' if card.higher_is_worse else 'BETTER'}"
+        )
+        if card.odds:
+            label, odds, at, doubling = map(literal_text, astuple(card.odds))
+            fitted = f'  FITTED "{score_digest(card, model.schema)}"' * sealed
+            lines.append(f"ODDS OF {label} ARE {odds} AT {name} = {at} DOUBLING EVERY {doubling}{fitted}")
     return lines
 
 
@@ -93,7 +117,7 @@ def _idle_stand_ins(phrases: Phrases, column: Column) -> list[str]:
 
 
 def rule_lines(phrases: Phrases, rule: Rule, figures: str) -> list[str]:
-    outcome = f"{name_text(phrases.schema.target.name)} = {phrases.outcome(rule.outcome)}"
+    outcome = phrases.action(rule) + f" REASON {literal_text(rule.reason)}" * bool(rule.reason)
     if figures:
         outcome += f"  [{figures}]"
     if rule.is_else:

@@ -26,11 +26,12 @@ from treerules.model.notation import (
     ROWS,
     RULE,
     RULES_SHEET,
+    added_headings,
     backticked,
     folded,
 )
 from treerules.model.rule import Rule
-from treerules.model.schema import Column, Kind, Label, Outcome
+from treerules.model.schema import Column, Kind, Label, Outcome, ScoreOutcome, plain_outcome
 
 # With more columns than this, only those in use get a place; people can type another's name as a heading.
 _MOST_COLUMNS = 60
@@ -48,6 +49,7 @@ _STYLES = {
     "number": {**_CELL, "bold": True, "align": "center"},
     "text": _TEXT,
     "outcome": {**_TEXT, "bold": True},
+    "points": {**_CELL, "bold": True, "num_format": "+0;-0;0"},
     "rows": {**_FIGURE, "num_format": "#,##0"},
     "precision": {**_FIGURE, "num_format": "0.0%"},
     "counts": {**_FIGURE, "num_format": "@", "text_wrap": False, "font_size": 9},
@@ -76,7 +78,7 @@ class _CellPhrases(Phrases):
             for name, own in texts.items()
         }
 
-    def outcome(self, value: Outcome) -> str:
+    def outcome(self, value: Outcome | ScoreOutcome) -> str:
         text = super().outcome(value)
         plain = self.schema.target.kind is Kind.TEXT and re.fullmatch(
             r"[\w<>][^'‘’]*(?<! )", folded(str(value))
@@ -130,8 +132,13 @@ class _Writer:
         self.styles = {name: book.add_format(style) for name, style in _STYLES.items()}
         self.used = {column.name for column in model.inputs}
         columns = sorted(model.schema.columns, key=lambda column: column.name not in self.used)
-        self.features = columns if len(columns) <= _MOST_COLUMNS else columns[: len(self.used)]
-        self.outcome_place = len(self.features) + 1
+        # Beside terms, unused columns would push the points out of sight.
+        is_roomy = len(columns) <= _MOST_COLUMNS and not model.scorecards
+        self.features = [*(columns if is_roomy else columns[: len(self.used)]), *model.schema.scores]
+        self.used |= {card.name for card in model.scorecards}
+        names = [*model.schema.testable, model.schema.target.name]
+        self.reason, self.points = added_headings(names, (card.name for card in model.scorecards))
+        self.outcome_place = len(self.features) + len(self.points) + 1
 
     def write(self) -> None:
         table = self.book.add_worksheet(RULES_SHEET)
@@ -139,7 +146,7 @@ class _Writer:
         self._instructions(self.book.add_worksheet("Instructions"))
         header = self.book.add_worksheet(HEADER_SHEET)
         header.set_column(0, 0, 130, self.styles["code"])
-        lines = [*comment_lines(self.model.note), stamp(self.model), *declarations(self.words)]
+        lines = [*comment_lines(self.model.note), stamp(self.model), *declarations(self.model, self.words)]
         for row, line in enumerate(lines):
             self._put(header, row, 0, line, "code")
         if not self.model.schema.is_regression:
@@ -175,32 +182,42 @@ class _Writer:
         return [
             (RULE, "heading", "number"),
             *features,
+            *((heading, "outcome heading", "points") for heading in self.points.values()),
             (outcome, "outcome heading", "outcome"),
             (ROWS, "quiet heading", "rows"),
             *([] if self.model.schema.is_regression else [(PRECISION, "quiet heading", "precision")]),
             (NOTES, "heading", "text"),
             (COUNTS, "quiet heading", "counts"),
+            (self.reason, "heading", "text"),
         ]
 
     def _rows(self, rule: Rule) -> Iterable[list[str | float | None]]:
         precision = [] if self.model.schema.is_regression else [self.words.precision(rule)]
-        figures = [rule.support, *precision, rule.note, self.words.counts(rule)]
+        figures = [rule.support, *precision, rule.note, self.words.counts(rule), rule.reason]
+        score = self.words.score_of.get(rule.number)
+        points = [plain_outcome(rule.outcome) if name == score else None for name in self.points]
+        outcome = None if score else self.words.outcome(rule.outcome)
         for alternative in rule.alternatives:
             cells = self.words.cells(alternative)
             tests = (cells.get(column.name) for column in self.features)
-            yield [rule.number or "ELSE", *tests, self.words.outcome(rule.outcome), *figures]
+            yield [rule.number or "ELSE", *tests, *points, outcome, *figures]
             figures = []
 
     def _table(self, sheet: Any) -> None:
         columns = self._columns()
-        if len(columns) * (1 + sum(len(rule.alternatives) for rule in self.model.rules)) > MAX_CELLS:
+        if len(columns) * (1 + sum(len(rule.alternatives) for rule in self.model.all_rules)) > MAX_CELLS:
             raise TreerulesError(
                 f"This model takes over {MAX_CELLS:,} cells, and could not be read back. Use .json."
             )
-        widths = [max(_width(heading), {RULE: 5, NOTES: 24}.get(heading, 9)) for heading, _, _ in columns]
+        widths = [
+            max(_width(heading), {RULE: 5, NOTES: 24, self.reason: 24}.get(heading, 9))
+            for heading, _, _ in columns
+        ]
         for place, (heading, style, _) in enumerate(columns):
             self._put(sheet, 0, place, heading, style)
-        for row, values in enumerate((values for rule in self.model.rules for values in self._rows(rule)), 1):
+        for row, values in enumerate(
+            (values for rule in self.model.all_rules for values in self._rows(rule)), 1
+        ):
             for place, value in enumerate(values):
                 if value is not None:
                     self._put(sheet, row, place, value, columns[place][2])
@@ -217,6 +234,10 @@ class _Writer:
                 sheet.write_comment(0, place, "\n".join(filter(None, remarks)))
             hint = {"validate": "any", "input_message": self._hint(column, stand_in)}
             sheet.data_validation(1, place, _LAST_ROW, place, hint)
+        for place, card in enumerate(self.model.scorecards, len(self.features) + 1):
+            sheet.write_comment(
+                0, place, f"The score starts at {card.start}, as the {HEADER_SHEET} sheet says."
+            )
         sheet.set_row(0, 24)
         sheet.freeze_panes(1, 1)
         sheet.ignore_errors({"number_stored_as_text": "A1:XFD1048576"})
@@ -257,7 +278,7 @@ class _Writer:
         sheet.set_column(1, 1, 110)
         sheet.set_landscape()
         sheet.fit_to_pages(1, 0)
-        rows = [line.split(" | ") for line in render("workbook.txt.jinja").splitlines()]
+        rows = [line.split(" | ") for line in render("workbook.txt.jinja", model=self.model).splitlines()]
         if stand_ins := self.words.stand_ins:
             rows += [[""], ["Stand-ins in this model"], *map(list, stand_ins.items())]
         for row, texts in enumerate(rows):

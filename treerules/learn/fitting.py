@@ -10,6 +10,7 @@ from treerules.learn.settings import Settings
 from treerules.learn.source import LARGE
 from treerules.learn.validation.folds import Observations
 from treerules.model.core import RuleModel
+from treerules.model.risk import with_risk
 from treerules.model.table import Dataset
 
 _N_REFITS = 5
@@ -19,7 +20,8 @@ _ONE_REFIT = LARGE // 5
 
 def fit(data: Dataset, settings: Settings, validation: Dataset | None = None) -> RuleModel:
     """Learn a model with the algorithm that `settings` names."""
-    return fit_observations(Observations.of(data, examine=settings.weighs_evidence), settings, validation)
+    rows = Observations.of(data, examine=settings.weighs_evidence)
+    return with_risk(fit_observations(rows, settings, validation), settings.positive)
 
 
 def fit_observations(rows: Observations, settings: Settings, validation: Dataset | None) -> RuleModel:

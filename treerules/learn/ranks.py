@@ -6,6 +6,7 @@ import numpy as np
 
 from treerules.model.conditions import Condition, Interval, Members
 from treerules.model.core import RuleModel
+from treerules.model.rule import Rule
 from treerules.model.schema import Column, Kind, Schema
 from treerules.model.table import Dataset, Table
 from treerules.model.tree import Tree
@@ -49,19 +50,15 @@ def with_levels(model: RuleModel, data: Dataset) -> RuleModel:
     if not has_levels(data.schema):
         return model
     columns = [_restored(learned, data) for learned in model.schema.columns]
-    schema = Schema(tuple(columns), model.schema.target)
+    schema = replace(model.schema, columns=tuple(columns))
     if model.tree:
         return replace(model, schema=schema, logic=_routed(model.tree, schema))
-    rules = (
-        replace(
-            rule,
-            alternatives=tuple(
-                tuple(as_levels(test, schema[test.column]) for test in tests) for tests in rule.alternatives
-            ),
-        )
-        for rule in model.rules
-    )
-    return replace(model, schema=schema, logic=tuple(rules))
+
+    def on_levels(rule: Rule) -> Rule:
+        each = (tuple(as_levels(test, schema[test.column]) for test in tests) for tests in rule.alternatives)
+        return replace(rule, alternatives=tuple(each))
+
+    return replace(model.with_rules(on_levels), schema=schema)
 
 
 def _restored(learned: Column, data: Dataset) -> Column:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
-from treerules.declarations import amount, declare, given, one_of, share, validate, whole
+from treerules.declarations import amount, between, declare, given, one_of, share, validate, whole
 from treerules.errors import TreerulesError
 from treerules.feedback import option
 
@@ -36,6 +36,7 @@ class ClassOptions:
     costs: Mapping[Any, Any] | Sequence[Sequence[float]] | None = declare(
         "The cost of a mistake, by its actual and its predicted class. Others cost 1.", "ACTUAL:PREDICTED=X"
     )
+    positive: Any = declare("Of two classes, the one whose rate is the risk. By default the rarer.", "CLASS")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -69,6 +70,12 @@ class TreeOptions:
     validation_fraction: float | None = declare(
         "The share of rows to split off and prune on: 0.3, and 0.2 from 100,000 rows.", "SHARE", share()
     )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ShapeOptions:
+    """For trees and points."""
+
     monotonic_cst: Mapping[str, int] | Sequence[int] | None = declare(
         "By column, 1 or -1 if the prediction, or the second class's rate, must rise or fall with it.",
         "COLUMN=1|-1",
@@ -89,16 +96,29 @@ class TreeClassOptions:
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class ListOptions:
-    """For rule lists."""
+    """For rule lists and points."""
 
     condition_cost: float | None = declare(
-        "Rule lists: above 1 gives a shorter one, below 1 a longer.", "X", amount
+        "Lists and points: above 1 gives a shorter model, below 1 a longer.", "X", amount
     )
-    max_rules: int | None = declare("Rule lists: the most rules, counting ELSE.", "N", whole(1))
-    max_conditions: int | None = declare("Rule lists: the most conditions in all.", "N", whole(0))
+    max_rules: int | None = declare("Lists and points: the most rules, counting ELSE.", "N", whole(1))
+    max_conditions: int | None = declare("Lists and points: the most conditions in all.", "N", whole(0))
     curve: bool = declare(
         "Also find the validated score at each size. Pruned trees always do.", default=False
     )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ScaleOptions:
+    """For points, where the target has classes. With any of these, a higher score is the safer one."""
+
+    base_score: float | None = declare(
+        "Points, as lenders scale them: the score at the base odds; 600 by default.", "N", between(-1e6, 1e6)
+    )
+    base_odds: float | None = declare(
+        "The odds against the positive class at the base score; 50 by default.", "X", between(1e-6, 1e6)
+    )
+    pdo: float | None = declare("The points that double those odds; 20 by default.", "X", between(1, 1e6))
 
 
 @dataclass(frozen=True)
@@ -115,7 +135,7 @@ class Algorithm:
 
     title: str
     learner: str = "trees"
-    options: tuple[type, ...] = (TreeOptions, TreeClassOptions)
+    options: tuple[type, ...] = (TreeOptions, TreeClassOptions, ShapeOptions)
     criterion: str = "gini"
     prune: str = "none"
     multiway: bool = False
@@ -140,6 +160,9 @@ ALGORITHMS = {
     "id3": Algorithm("ID3", criterion="entropy", multiway=True),
     "sliq": Algorithm("SLIQ", prune="mdl"),
     "rules": Algorithm("Rule list", "rules.learner", (ListOptions,), does_regression=True),
+    "points": Algorithm(
+        "Points", "points.learner", (ListOptions, ShapeOptions, ScaleOptions), does_regression=True
+    ),
 }
 
 
@@ -148,12 +171,21 @@ class _First:
     """The last base of a dataclass gives its first fields."""
 
     algorithm: str = declare(
-        "cart (the default), c45, id3, sliq or rules.", "NAME", one_of(*ALGORITHMS), default="cart"
+        "cart (the default), c45, id3, sliq, rules or points.", "NAME", one_of(*ALGORITHMS), default="cart"
     )
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Settings(ListOptions, ClassOptions, TreeClassOptions, CommonOptions, TreeOptions, _First):
+class Settings(
+    ScaleOptions,
+    ListOptions,
+    ClassOptions,
+    TreeClassOptions,
+    CommonOptions,
+    ShapeOptions,
+    TreeOptions,
+    _First,
+):
     """How to learn: every option, checked. None means the algorithm's own default."""
 
     def __post_init__(self) -> None:
@@ -204,7 +236,7 @@ class Settings(ListOptions, ClassOptions, TreeClassOptions, CommonOptions, TreeO
             "criterion": self.criterion in ("gini", "entropy"),
             **{
                 each.name: each.name in given(self)
-                for each in fields(ClassOptions) + fields(TreeClassOptions)
+                for each in fields(ClassOptions) + fields(TreeClassOptions) + fields(ScaleOptions)
             },
         }
         for name in (name for name, clash in clashes.items() if clash):

@@ -1,8 +1,6 @@
 """The model that every learner and reader makes, and that every exporter and review tool reads."""
 
-import hashlib
-import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -10,11 +8,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treerules.errors import TreerulesError
-from treerules.model.conditions import Condition, Interval, Members
+from treerules.model.conditions import Members
+from treerules.model.digests import fingerprint
 from treerules.model.record import Training
 from treerules.model.regions.examples import row_text, uncovered_row
 from treerules.model.rule import Rule
-from treerules.model.schema import Column, Floats, Ints, Kind, Label, Outcome, Schema, value_text
+from treerules.model.schema import (
+    Column,
+    Floats,
+    Ints,
+    Kind,
+    Label,
+    Outcome,
+    Schema,
+    ScoreOutcome,
+    value_text,
+)
+from treerules.model.scorecard import Scorecard
 from treerules.model.tree import Tree
 
 _DTYPES = {Kind.NUMBER: np.float64, Kind.INTEGER: np.int64, Kind.BOOLEAN: np.bool_, Kind.TEXT: object}
@@ -27,12 +37,13 @@ class RuleModel:
     A rule's position is its index in `rules`; `numbers`, `outcomes` and `probabilities` are indexed alike.
 
     Attributes:
-        logic: The tree, or the rules with `ELSE` last if there is one.
+        logic: The tree, or the deciding rules with `ELSE` last if there is one.
         stale_counts: By rule number, counts that were made before the rules were edited. The rules
             themselves then have none, so that nothing can pass these off as current.
         note: A reviewer's remark on the whole model.
         edited_from: If people edited the logic, the fingerprint that it first had.
         doubts: Where an older file that it was read from can be meant in two ways.
+        scorecards: The scores that are worked out before a list decides, in the order of `schema.scores`.
     """
 
     schema: Schema
@@ -42,6 +53,7 @@ class RuleModel:
     note: str = ""
     edited_from: str | None = None
     doubts: tuple[str, ...] = ()
+    scorecards: tuple[Scorecard, ...] = ()
 
     @property
     def tree(self) -> Tree | None:
@@ -49,8 +61,34 @@ class RuleModel:
 
     @cached_property
     def rules(self) -> tuple[Rule, ...]:
-        """The rules in order, ending with `ELSE` if there is one."""
+        """The deciding rules in order, ending with `ELSE` if there is one."""
         return self.logic.rules(self.schema) if isinstance(self.logic, Tree) else self.logic
+
+    @cached_property
+    def terms(self) -> tuple[Rule, ...]:
+        """The rules that add to a score."""
+        return tuple(term for card in self.scorecards for term in card.terms)
+
+    @property
+    def all_rules(self) -> tuple[Rule, ...]:
+        """The terms, and then the deciding rules."""
+        return self.terms + self.rules
+
+    @cached_property
+    def calibrated(self) -> Scorecard | None:
+        """The score whose odds give the probabilities. There is at most one."""
+        return next((card for card in self.scorecards if card.odds), None)
+
+    @property
+    def leading(self) -> Scorecard | None:
+        """The score that ranks rows: the one with odds, or else the first."""
+        return self.calibrated or next(iter(self.scorecards), None)
+
+    @cached_property
+    def score_outcomes(self) -> dict[int, ScoreOutcome]:
+        """By position, the outcomes that are scores. They are NaN in `outcomes`."""
+        outcomes = enumerate(rule.outcome for rule in self.rules) if self.scorecards else ()
+        return {position: outcome for position, outcome in outcomes if isinstance(outcome, ScoreOutcome)}
 
     @property
     def has_else(self) -> bool:
@@ -58,14 +96,14 @@ class RuleModel:
 
     @cached_property
     def n_rules(self) -> int:
-        """How many rules there are, counting `ELSE` only where a row can reach it."""
+        """How many rules there are, with terms, counting `ELSE` only where a row can reach it."""
         if self.tree:
             return self.tree.n_leaves
-        return len(self.rules) - (self.has_else and self._uncovered is None)
+        return len(self.all_rules) - (self.has_else and self._uncovered is None)
 
     @property
     def n_conditions(self) -> int:
-        return sum(rule.n_conditions for rule in self.rules)
+        return sum(rule.n_conditions for rule in self.all_rules)
 
     @cached_property
     def _uncovered(self) -> Mapping[str, object] | None:
@@ -86,7 +124,7 @@ class RuleModel:
             used = np.unique(self.tree.column[self.tree.column >= 0])
             return tuple(self.schema.columns[position] for position in used)
         named: dict[str, set[Label]] = {}
-        for rule in self.rules:
+        for rule in self.all_rules:
             for alternative in rule.alternatives:
                 for condition in alternative:
                     values = named.setdefault(condition.column, set())
@@ -131,8 +169,10 @@ class RuleModel:
                 if self.schema.is_regression
                 else np.array(self.schema.classes, dtype)[stored.astype(int)]
             )
-        as_text = self.outcome_kind is Kind.TEXT
-        return np.array([value_text(rule.outcome) if as_text else rule.outcome for rule in self.rules], dtype)
+        constants = [
+            np.nan if isinstance(rule.outcome, ScoreOutcome) else rule.outcome for rule in self.rules
+        ]
+        return np.array([*map(value_text, constants)] if self.outcome_kind is Kind.TEXT else constants, dtype)
 
     @cached_property
     def counts(self) -> Floats:
@@ -153,32 +193,17 @@ class RuleModel:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Twelve hex digits that change with any answer or rule number, and not with counts or notes.
+        """Twelve hex digits that change with any answer or rule number, and not with counts or notes."""
+        return fingerprint(self.schema.target, self.inputs, self.rules, self.scorecards)
 
-        Stored models hold this value, so how it is computed is part of their format.
-        """
-        columns = sorted(
-            [
-                column.name,
-                column.kind,
-                sorted(map(value_text, column.missing_codes)),
-                *filter(None, [column.cleaning, column.reading]),
-            ]
-            for column in self.inputs
-        )
-        texts: dict[Condition, str] = {}
-        target = self.schema.target
-        digest = hashlib.sha256(json.dumps([target.name, columns, *target.reading.items()]).encode())
-        for rule in self.rules:
-            alternatives = sorted(
-                ",".join(
-                    sorted(texts.get(test) or texts.setdefault(test, _canonical(test)) for test in tests)
-                )
-                for tests in rule.alternatives
-            )
-            outcome = json.dumps([isinstance(rule.outcome, str), value_text(rule.outcome)])
-            digest.update(f"\n{rule.number}:{';'.join(alternatives)}:{outcome}".encode())
-        return digest.hexdigest()[:12]
+    def with_rules(self, change: Callable[[Rule], Rule]) -> "RuleModel":
+        """A list in which `change` has been applied to every rule, terms included."""
+        cards = (replace(card, terms=tuple(map(change, card.terms))) for card in self.scorecards)
+        return replace(self, logic=tuple(map(change, self.rules)), scorecards=tuple(cards))
+
+    def with_only(self, rule: Rule) -> "RuleModel":
+        """A list of one rule or term, which tests no score, on the same columns."""
+        return RuleModel(replace(self.schema, scores=()), (rule,))
 
     def with_counts(self, counts: Floats) -> "RuleModel":
         """The same rules as a list, with one row of new `counts` each."""
@@ -187,19 +212,7 @@ class RuleModel:
         return replace(self, logic=rules, stale_counts={})
 
 
-def _label_kind(label: Outcome) -> Kind:
+def _label_kind(label: Outcome | ScoreOutcome) -> Kind:
     if isinstance(label, bool):
         return Kind.BOOLEAN
     return Kind.INTEGER if isinstance(label, int) else Kind.TEXT
-
-
-def _canonical(condition: Condition) -> str:
-    test: list[object]
-    if condition.no_value:
-        test = []
-    elif isinstance(condition, Interval):
-        test = [value_text(float(condition.low)), condition.low_closed]
-        test += [value_text(float(condition.high)), condition.high_closed]
-    else:
-        test = [sorted(map(value_text, condition.values)), condition.negated]
-    return json.dumps([condition.column, condition.missing, *test])

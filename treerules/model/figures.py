@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from treerules.model.core import RuleModel
-from treerules.model.record import Assessment, Sample
-from treerules.model.schema import Label, Outcome
+from treerules.model.record import Assessment, Sample, Spread
+from treerules.model.schema import Label, Outcome, ScoreOutcome
 from treerules.model.scores import has_counts, predicted_classes, ratio, sample_of_counts
 
 THIN = 30
@@ -103,7 +103,9 @@ def _with_mean(found: RuleFigures, sample: Sample, position: int) -> RuleFigures
     return replace(found, mean=mean, deviation=deviation, interval=interval, mae=sample.errors[position])
 
 
-def flags(outcome: Outcome, counted: RuleFigures | None, checked: RuleFigures | None) -> list[str]:
+def flags(
+    outcome: Outcome | ScoreOutcome, counted: RuleFigures | None, checked: RuleFigures | None
+) -> list[str]:
     """What a reader should know about one rule: any of "thin", "weaker", "unstable" and "missing"."""
     found = []
     if (known := counted or checked) and 0 < known.rows < THIN:
@@ -117,7 +119,7 @@ def flags(outcome: Outcome, counted: RuleFigures | None, checked: RuleFigures | 
     return found
 
 
-def _weaker(outcome: Outcome, counted: RuleFigures, checked: RuleFigures) -> bool:
+def _weaker(outcome: Outcome | ScoreOutcome, counted: RuleFigures, checked: RuleFigures) -> bool:
     if counted.precision is not None and checked.precision is not None:
         fell = checked.precision <= counted.precision - _RATE_CHANGE
         return fell and _surely_below((checked.precision, checked.rows), (counted.precision, counted.rows))
@@ -125,6 +127,8 @@ def _weaker(outcome: Outcome, counted: RuleFigures, checked: RuleFigures) -> boo
         return False
     if counted.mae is not None and checked.rows >= THIN and (checked.mae or 0) > _FACTOR * counted.mae:
         return True
+    if isinstance(outcome, ScoreOutcome):
+        return False
     low, high = checked.interval
     beyond_chance = not (low <= outcome <= high or math.isclose(checked.mean, outcome))
     return beyond_chance and abs(checked.mean - outcome) > _MEAN_CHANGE * (checked.deviation or 0)
@@ -144,11 +148,26 @@ def volume_moved(before: RuleFigures, now: RuleFigures, n_before: float, n_now: 
 
 
 def stability_index(before: Sample, now: Sample) -> float:
-    """The population stability index of rows over rules. Half a row stands in where one side has none."""
+    """The population stability index of rows over rules, or over the tenths of the first score.
+
+    Half a row stands in where one side has none.
+    """
     sizes = np.array([np.sum(sample.counts, axis=1) for sample in (before, now)])
+    if compares_scores(before, now):
+        values, weights = before.spreads[0].values, np.sum(before.spreads[0].counts, axis=1)
+        edges = np.quantile(values, np.arange(1, 10) / 10, weights=weights, method="inverted_cdf")
+        spreads = (sample.spreads[0] for sample in (before, now))
+        sizes = np.array(
+            [np.bincount(np.searchsorted(edges, s.values), np.sum(s.counts, 1), 10) for s in spreads]
+        )
     sizes = sizes[:, sizes.sum(axis=0) > 0]
     old, new = np.where(sizes > 0, sizes, 0.5) / sizes.sum(axis=1, keepdims=True)
     return float(((new - old) * np.log(new / old)).sum())
+
+
+def compares_scores(before: Sample, now: Sample) -> bool:
+    """Whether both samples know the values of a score."""
+    return all(sample.spreads and sample.spreads[0].values for sample in (before, now))
 
 
 def missing_share(model: RuleModel, sample: Sample, label: Label) -> float:
@@ -175,7 +194,13 @@ def current_assessment(model: RuleModel) -> Assessment:
     stored = model.training.assessment if model.training else None
     if stored and stored.fingerprint == model.fingerprint and _fits(model, stored):
         return stored
-    counted = sample_of_counts(model, model.schema.classes, model.counts) if has_counts(model) else None
+    counted = None
+    if has_counts(model) and all(term.counts for term in model.terms):
+        spreads = tuple(
+            card.spread or Spread(tuple(term.counts or () for term in card.terms))
+            for card in model.scorecards
+        )
+        counted = sample_of_counts(model, model.schema.classes, model.counts, spreads)
     return Assessment(model.fingerprint, counted, recounted=bool(stored and stored.recounted))
 
 
@@ -194,6 +219,11 @@ def _fits(model: RuleModel, assessment: Assessment) -> bool:
             or [len(row) for row in sample.counts] != [n_classes or 1] * n_rules
             or [len(row) for row in sample.scores.confusion] != [n_classes] * n_classes
             or any({*map(len, group)} not in ({0}, {n_rules}) for group in groups)
+            or len(sample.spreads) not in (0, len(model.scorecards))
+            or not all(
+                spread.fits(len(card.terms), n_classes or 1)
+                for card, spread in zip(model.scorecards, sample.spreads, strict=False)
+            )
             or np.min(sample.counts) < 0
             or not np.sum(sample.counts) > 0
         ):

@@ -2,11 +2,11 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from unicodedata import normalize
 
 from treerules.errors import closest
-from treerules.model.schema import Value, value_text
+from treerules.model.schema import ScoreOutcome, Value, value_text
 
 FORMAT_VERSION = 2
 READABLE_VERSIONS = (1, 2)
@@ -43,6 +43,18 @@ def descent(fingerprint: object) -> str:
     )
 
 
+def added_headings(names: Iterable[str], scores: Iterable[str]) -> tuple[str, dict[str, str]]:
+    """A workbook's heading for reasons, and for each score's points. They give way to columns' `names`."""
+    taken = {name.casefold() for name in names}
+
+    def free(heading: str) -> str:
+        while heading.casefold() in taken:
+            heading += "_"
+        return heading
+
+    return free("Reason"), {score: free(f"Add to {name_text(score)}") for score in scores}
+
+
 def folded(text: str) -> str:
     """Text of the same length, with word processors' and East Asian keyboards' punctuation made plain."""
     return text if text.isascii() and text.isprintable() else text.translate(_FOLDS)
@@ -71,8 +83,10 @@ def name_text(name: str) -> str:
     return name if plain and name.upper() not in RESERVED else backticked(name)
 
 
-def literal_text(value: Value) -> str:
+def literal_text(value: Value | ScoreOutcome) -> str:
     """A value as a rule writes it."""
+    if isinstance(value, ScoreOutcome):
+        return "SCORE " + value.spelt(name_text(value.name), value_text)
     if isinstance(value, str):
         return '"' + _visible(_NEEDS_ESCAPE.sub(r"\\\g<0>", value)) + '"'
     return "+inf" if value == math.inf else value_text(value)

@@ -10,6 +10,7 @@ import numpy as np
 from treerules.model.conditions import Alternative, merged
 from treerules.model.core import RuleModel
 from treerules.model.rule import Rule
+from treerules.model.scorecard import Scorecard
 
 ALWAYS: tuple[Alternative, ...] = ((),)
 
@@ -36,13 +37,21 @@ class Decision(NamedTuple):
     is_split: bool = False
 
 
+class Addend(NamedTuple):
+    """Points that a row gets once if all the conditions of any alternative hold, by the rule `number`."""
+
+    alternatives: tuple[Alternative, ...]
+    points: int
+    number: int
+
+
 @dataclass(frozen=True, eq=False)
 class Program:
     """Inputs to read, decisions that lead each row to a rule, and tables of what each rule answers.
 
     Attributes:
         model: It has the inputs, and by each rule's position the tables `numbers`, `outcomes` and
-            `probabilities`.
+            `probabilities`. Its scores are worked out first, by `lower_score`, and then tested as inputs are.
         decisions: Rows begin at the first. A branch leads only to a later one, and no two to the same.
     """
 
@@ -74,15 +83,28 @@ def lower(model: RuleModel, *, as_list: bool = False) -> Program:
     return Program(model, decisions)
 
 
+def lowered_tests(rule: Rule) -> tuple[Alternative, ...]:
+    """A rule's alternatives with one condition for each column, and none that every row passes."""
+    alternatives = tuple(
+        tuple(test for test in merged(tests) if not (test.any_value and test.missing))
+        for tests in rule.alternatives
+    )
+    return ALWAYS if () in alternatives else alternatives
+
+
+def lower_score(card: Scorecard) -> list[Addend]:
+    """What a score adds to its start. They are whole numbers, so every order of addition gives one sum."""
+    return [
+        Addend(lowered_tests(term), points, term.number)
+        for term, points in zip(card.terms, card.points, strict=True)
+    ]
+
+
 def first_match(rules: Sequence[Rule]) -> Decision:
     """The decision that leads to the position of the first rule that matches, or else to `len(rules)`."""
     branches: list[Branch] = []
     for position, rule in enumerate(rules):
-        alternatives = tuple(
-            tuple(test for test in merged(tests) if not (test.any_value and test.missing))
-            for tests in rule.alternatives
-        )
-        if () in alternatives:
+        if (alternatives := lowered_tests(rule)) == ALWAYS:
             return Decision((*branches, Branch(ALWAYS, ~position)))
         branches.append(Branch(alternatives, ~position))
     return Decision((*branches, Branch(ALWAYS, ~len(rules))))

@@ -1,6 +1,7 @@
 """What a model remembers of its training. None of it affects a decision."""
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Literal
 
 from treerules.model.schema import Label
@@ -47,6 +48,40 @@ class Scores:
 
 
 @dataclass(frozen=True)
+class Spread:
+    """How some rows fell among a score's terms and values. All but `terms` are empty if unknown.
+
+    Attributes:
+        terms: For each term, each class's weight among the rows that it matches; in regression, one total.
+        values: The scores that occurred, rising; in regression, the lower ends of bands of them.
+        counts: As `terms`, for each value.
+        means: For each value, the target's mean in regression, beside the mean prediction in `estimates`.
+        term_means: The same for each term.
+    """
+
+    terms: tuple[tuple[float, ...], ...]
+    values: tuple[float, ...] = ()
+    counts: tuple[tuple[float, ...], ...] = ()
+    means: tuple[float | None, ...] = ()
+    estimates: tuple[float | None, ...] = ()
+    term_means: tuple[float | None, ...] = ()
+
+    def fits(self, n_terms: int, width: int) -> bool:
+        """Whether every table has the shape that a score needs. A model file may have been edited."""
+        sizes = (len(self.means), len(self.estimates), len(self.term_means))
+        return (
+            (len(self.terms), len(self.counts)) == (n_terms, len(self.values))
+            and sizes in ((0, 0, 0), (len(self.values), len(self.values), n_terms))
+            and all(
+                len(row) == width and min(row) >= 0 and sum(row) < 1e300 for row in self.terms + self.counts
+            )
+            and all(abs(value) < 1e16 for value in self.values)
+            and all(low < high for low, high in pairwise(self.values))
+            and all(sum(row) > 0 for row in self.counts)
+        )
+
+
+@dataclass(frozen=True)
 class Sample:
     """How some rows fell among a model's rules. Each tuple has one item a rule, or is empty if unknown.
 
@@ -56,6 +91,7 @@ class Sample:
         agreed: The weight to which refitted models gave the rule's own outcome.
         means: The target's mean in regression, beside its standard deviation and the mean absolute error.
         by_missing: The weight that came to the rule by a missing value, most often in `missing_columns`.
+        spreads: One for each of the model's scores.
     """
 
     scores: Scores
@@ -67,6 +103,7 @@ class Sample:
     errors: tuple[float | None, ...] = ()
     by_missing: tuple[float, ...] = ()
     missing_columns: tuple[str, ...] = ()
+    spreads: tuple[Spread, ...] = ()
 
 
 @dataclass(frozen=True)

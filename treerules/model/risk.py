@@ -2,16 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from operator import eq
 
 import numpy as np
 
 from treerules.errors import TreerulesError, suggestion
 from treerules.feedback import option
 from treerules.model.core import RuleModel
+from treerules.model.cutoffs import counts_by_rule, with_score_cutoff
+from treerules.model.directions import oriented
 from treerules.model.figures import current_assessment
 from treerules.model.record import Assessment, Sample
 from treerules.model.schema import Floats, Label, value_text
-from treerules.model.scores import has_counts, predicted_classes, ratio, risks, sample_of_counts
+from treerules.model.scores import (
+    has_counts,
+    leading_spread,
+    predicted_classes,
+    ratio,
+    risks,
+    sample_of_counts,
+)
 from treerules.model.tree import Tree
 
 
@@ -70,9 +80,9 @@ class RiskStep:
 
 
 def ranking(model: RuleModel, sample: Sample, positive: Label | None) -> list[RiskStep]:
-    """The rules from the safest to the riskiest, by their stored counts where they have any."""
+    """The rules from the safest to the riskiest, by their stored counts. A score ranks in their place."""
     classes = sample.scores.classes
-    if positive is None or len(classes) != 2 or positive not in classes:
+    if positive is None or model.scorecards or len(classes) != 2 or positive not in classes:
         return []
     counts, place = np.array(sample.counts), classes.index(positive)
     risk = risks(model, classes, counts)
@@ -94,18 +104,23 @@ def with_risk(model: RuleModel, positive: Label | None = None, cutoff: float | N
 
     A rule predicts the positive class if its rate of it is at least `cutoff`, and otherwise the other class.
     An outcome that is no class, such as "refer", stays. The same rows reach each rule, so counts still hold.
+    But a score that has odds is cut where its probability reaches `cutoff`.
     """
     if positive is None and cutoff is None:
         return model
     label = positive_class(model, positive)
     if label is None:
         raise TreerulesError(_needs_two_classes(model, "cutoff", model.schema.classes))
-    changed = model if cutoff is None else _cut(model, model.schema.classes.index(label), cutoff)
+    check_cutoff(cutoff)
+    changed = model if positive is None else oriented(model, label)
+    if cutoff is not None:
+        place = model.schema.classes.index(label)
+        changed = with_score_cutoff(changed, label, cutoff) or _cut(changed, place, cutoff)
     if model.training is None:
         return changed
     training = replace(model.training, positive=label)
     if cutoff is not None:
-        assessment = training.assessment and _rescored(current_assessment(model), changed)
+        assessment = training.assessment and _rescored(model, changed)
         training = replace(training, cutoff=cutoff, assessment=assessment)
     return replace(changed, training=training)
 
@@ -116,7 +131,6 @@ def check_cutoff(cutoff: float | None) -> None:
 
 
 def _cut(model: RuleModel, place: int, cutoff: float) -> RuleModel:
-    check_cutoff(cutoff)
     if not has_counts(model):
         raise TreerulesError(
             f"{option('cutoff')} needs each rule's counts, and these rules have none that are current. "
@@ -144,19 +158,28 @@ def _cut(model: RuleModel, place: int, cutoff: float) -> RuleModel:
 
 def rescored(sample: Sample, model: RuleModel) -> Sample:
     """The same rows under the same conditions, scored by the outcomes that `model` gives them."""
-    return replace(
-        sample, scores=sample_of_counts(model, sample.scores.classes, np.array(sample.counts)).scores
-    )
+    counted = sample_of_counts(model, sample.scores.classes, np.array(sample.counts), sample.spreads)
+    return replace(sample, scores=counted.scores)
 
 
-def _rescored(assessment: Assessment, model: RuleModel) -> Assessment:
+def _rescored(before: RuleModel, model: RuleModel) -> Assessment:
+    """The figures of a model, once a cutoff has turned it into another."""
+    assessment = current_assessment(before)
+    flows = ([rule.alternatives for rule in each.rules] for each in (before, model))
+    is_same_flow = not model.scorecards or eq(*flows)
     if assessment.fingerprint == model.fingerprint:
         return assessment
     # Refitted models decided by the old cutoff, and are gone.
     checked = None if assessment.kind == "refit" else assessment.checked
+
+    def again(sample: Sample | None) -> Sample | None:
+        if sample is None or is_same_flow:
+            return sample and rescored(sample, model)
+        counts = counts_by_rule(model, leading_spread(model, sample.spreads))
+        return (
+            None if counts is None else sample_of_counts(model, sample.scores.classes, counts, sample.spreads)
+        )
+
     return replace(
-        assessment,
-        fingerprint=model.fingerprint,
-        counted=assessment.counted and rescored(assessment.counted, model),
-        checked=checked and rescored(checked, model),
+        assessment, fingerprint=model.fingerprint, counted=again(assessment.counted), checked=again(checked)
     )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from treerules.model.conditions import Alternative
-from treerules.model.schema import Outcome
+from treerules.model.schema import Outcome, ScoreOutcome
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,19 +14,27 @@ class Rule:
         number: What predictions cite. `ELSE` is number 0, and has one alternative with no conditions.
         alternatives: A column normally appears once in each; a contradiction that someone typed
             stays as two conditions, so that it can be shown to them.
+        outcome: What it predicts or, if it is the term of a score, the points that it adds.
         counts: The weight of the rows that the rule decided, for each class; in regression, one total.
         note: A reviewer's remark.
+        reason: What a row is told when the rule counts against it.
     """
 
     number: int
     alternatives: tuple[Alternative, ...]
-    outcome: Outcome
+    outcome: Outcome | ScoreOutcome
     counts: tuple[float, ...] | None = None
     note: str = ""
+    reason: str = ""
 
     @property
     def is_else(self) -> bool:
         return self.number == 0
+
+    @property
+    def columns(self) -> set[str]:
+        """The names of the columns and scores that it tests."""
+        return {condition.column for alternative in self.alternatives for condition in alternative}
 
     @property
     def n_conditions(self) -> int:
@@ -38,7 +46,9 @@ class Rule:
         return None if self.counts is None else sum(self.counts)
 
 
-def else_rule(outcome: Outcome, counts: tuple[float, ...] | None = None, note: str = "") -> Rule:
+def else_rule(
+    outcome: Outcome | ScoreOutcome, counts: tuple[float, ...] | None = None, note: str = ""
+) -> Rule:
     return Rule(0, ((),), outcome, counts, note)
 
 

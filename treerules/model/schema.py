@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
 from enum import StrEnum
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -103,6 +104,12 @@ class Column:
     unit: str | None = None
     decimal: str = "."
     first_year: int | None = None
+    is_score: ClassVar[bool] = False
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether every value of this ordered column has a whole number for its float form."""
+        return self.kind.is_time or self.is_score
 
     @property
     def reading(self) -> dict[str, str | int]:
@@ -153,18 +160,52 @@ class Column:
 
 
 @dataclass(frozen=True)
+class ScoreColumn(Column):
+    """A score, as deciding rules test it: a whole number that is never missing, and that no table holds."""
+
+    kind: Kind = Kind.NUMBER
+    is_score: ClassVar[bool] = True
+
+
+@dataclass(frozen=True)
+class ScoreOutcome:
+    """In regression, an outcome that is a score: as it is, or multiplied or divided by a number."""
+
+    name: str
+    times: float = 1.0
+    over: float = 1.0
+
+    def of(self, scores: Floats) -> Floats:
+        return scores * self.times / self.over
+
+    def spelt(self, score: str, number: Callable[[float], str]) -> str:
+        """The arithmetic, given the text of the score and a way to write numbers."""
+        steps = [f" {sign} {number(by)}" for sign, by in (("*", self.times), ("/", self.over)) if by != 1]
+        return score + "".join(steps)
+
+    def __str__(self) -> str:
+        return "SCORE " + self.spelt(self.name, value_text)
+
+
+@dataclass(frozen=True)
 class Schema:
-    """A model's columns and target. A number target means regression; any other has classes."""
+    """A model's columns, target and scores. A number target means regression; any other has classes."""
 
     columns: tuple[Column, ...]
     target: Column
+    scores: tuple[ScoreColumn, ...] = ()
 
     @cached_property
     def positions(self) -> dict[str, int]:
         return {column.name: position for position, column in enumerate(self.columns)}
 
+    @cached_property
+    def testable(self) -> dict[str, Column]:
+        """All that a rule may test, by name: the columns, and then the scores."""
+        return {column.name: column for column in (*self.columns, *self.scores)}
+
     def __getitem__(self, name: str) -> Column:
-        return self.columns[self.positions[name]]
+        return self.testable[name]
 
     @property
     def is_regression(self) -> bool:
@@ -198,7 +239,7 @@ class Schema:
         return names
 
 
-def value_text(value: Value) -> str:
+def value_text(value: Value | ScoreOutcome) -> str:
     """A value in full and unquoted: the shortest text that reads back as the same value."""
     if isinstance(value, bool):
         return "TRUE" if value else "FALSE"
@@ -217,3 +258,8 @@ def value_text(value: Value) -> str:
             return str(int(value))
         return np.format_float_positional(value) if 1e-9 <= abs(value) < 1e-4 else repr(float(value))
     return str(value)
+
+
+def plain_outcome(outcome: Outcome | ScoreOutcome) -> Outcome:
+    """An outcome as a JSON value. One that is a score becomes its text."""
+    return str(outcome) if isinstance(outcome, ScoreOutcome) else outcome

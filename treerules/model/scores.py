@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from treerules.model.core import RuleModel
-from treerules.model.record import Sample, Scores
+from treerules.model.record import Sample, Scores, Spread
 from treerules.model.schema import Floats, Ints, Label, value_text
 
 
@@ -79,12 +80,32 @@ def class_scores(classes: Sequence[Label], counts: Floats, predicted: Ints, risk
     )
 
 
-def sample_of_counts(model: RuleModel, classes: Sequence[Label], counts: Floats) -> Sample:
-    """All that follows from one row of counts for each rule."""
+def sample_of_counts(
+    model: RuleModel, classes: Sequence[Label], counts: Floats, spreads: tuple[Spread, ...] = ()
+) -> Sample:
+    """All that follows from one row of counts for each rule, and the spread of each score."""
     if model.schema.is_regression:
-        return Sample(Scores(float(counts.sum())), as_tuples(counts))
-    risk = risks(model, classes, counts) if len(classes) == 2 else None
-    return Sample(class_scores(classes, counts, predicted_classes(model, classes), risk), as_tuples(counts))
+        return Sample(Scores(float(counts.sum())), as_tuples(counts), spreads=spreads)
+    risk = risks(model, classes, counts) if len(classes) == 2 and not model.scorecards else None
+    scores = class_scores(classes, counts, predicted_classes(model, classes), risk)
+    if len(classes) == 2 and (spread := leading_spread(model, spreads)):
+        direction = 1 if second_class_rises(model, classes, spread) else -1
+        auc, ks = separation(np.array(spread.counts), direction * np.array(spread.values))
+        scores = replace(scores, auc=auc, ks=ks)
+    return Sample(scores, as_tuples(counts), spreads=spreads)
+
+
+def leading_spread(model: RuleModel, spreads: Sequence[Spread]) -> Spread | None:
+    """That of the score which ranks rows, if its values were counted."""
+    pairs = zip(model.scorecards, spreads, strict=False)
+    return next((spread for card, spread in pairs if card is model.leading and spread.values), None)
+
+
+def second_class_rises(model: RuleModel, classes: Sequence[Label], spread: Spread) -> bool:
+    """Whether the second class grows likelier with the leading score: by its odds, or else by these rows."""
+    if model.calibrated and model.calibrated.odds:
+        return model.calibrated.odds.label == classes[1]
+    return (separation(np.array(spread.counts), np.array(spread.values))[0] or 0.5) >= 0.5
 
 
 def as_tuples(matrix: Floats) -> tuple[tuple[float, ...], ...]:

@@ -4,8 +4,9 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from treerules.model.record import Training
-from treerules.model.schema import Column, Label, Outcome
+from treerules.model.record import Spread, Training
+from treerules.model.schema import Column, Label, Outcome, ScoreOutcome
+from treerules.model.scorecard import Odds
 
 # A number; a date or timestamp in ISO 8601; a time as rules write it; or one of `NOT_FINITE`.
 Bound = float | str
@@ -46,9 +47,21 @@ class StoredCondition(_Stored, frozen=True):
 class StoredRule(_Stored, frozen=True):
     number: int
     alternatives: tuple[tuple[StoredCondition, ...], ...]
-    outcome: Outcome
+    outcome: Outcome | ScoreOutcome
     counts: tuple[float, ...] | None = None
     note: str = ""
+    reason: str = ""
+
+
+class StoredScore(_Stored, frozen=True):
+    """The outcome of each term is its points."""
+
+    name: str
+    start: int
+    terms: tuple[StoredRule, ...]
+    higher_is_worse: bool = True
+    odds: Odds | None = None
+    spread: Spread | None = None
 
 
 class StoredModel(_Stored, frozen=True, kw_only=True):
@@ -60,6 +73,7 @@ class StoredModel(_Stored, frozen=True, kw_only=True):
     note: str = ""
     target: Column
     columns: tuple[Column, ...]
+    scores: tuple[StoredScore, ...] = ()
     tree: tuple[StoredNode, ...] = ()
     rules: tuple[StoredRule, ...] = ()
     stale_counts: dict[str, tuple[float, ...]] = field(default_factory=dict)

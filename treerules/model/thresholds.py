@@ -44,6 +44,21 @@ def readable(
     return best + 0.0
 
 
+def roundest(below: Floats, above: Floats, whole: bool, kind: Kind) -> float:
+    """The threshold in any of some gaps that has the fewest digits. Of equals, that of the first gap.
+
+    It is `readable` or, among whole numbers, which no storage rounds, may be the value below the gap.
+    """
+    choices = readable(below, above, whole, [kind])
+    if kind is Kind.NUMBER:
+        if whole:
+            choices = np.column_stack([choices, np.where(np.abs(below) < 2**24, below, choices)]).ravel()
+        for digits in range(1, 16):
+            if len(short := np.flatnonzero(rounded(choices, digits) == choices)):
+                return float(choices[short[0]])
+    return float(choices[0])
+
+
 def _first_of_month(days: Floats) -> Floats:
     whole = np.clip(np.nan_to_num(days), -1e9, 1e9).astype(np.int64)
     return whole.astype("M8[D]").astype("M8[M]").astype("M8[D]").astype(np.float64)
@@ -63,3 +78,9 @@ def _nearest_multiple(values: Floats, power: Floats) -> Floats:
     for index in np.flatnonzero((np.abs(power) > _EXACT_POWERS) & np.isfinite(steps)):
         nearest[index] = float(f"{steps[index]:.0f}e{power[index]:.0f}")
     return nearest
+
+
+def round_step(least: float) -> int:
+    """The first of 1, 2, 5, 10, 20, 50 and so on that is at least this."""
+    power = 10 ** int(np.log10(max(least, 1)))
+    return int(next(factor * power for factor in (1, 2, 5, 10) if factor * power >= least))

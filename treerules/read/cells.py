@@ -84,12 +84,22 @@ def outcome_cell(value: object, target: Column, place: str) -> Token:
     text = cell_text(value, place) if isinstance(value, str) else _converted(value, target, place)
     source = SourceText(place, text, is_cell=True)
     tokens = list(lexer().tokens(source))
+    if target.kind is Kind.NUMBER and tokens and tokens[0].type == "SCORE":
+        score: Token = parse(source, "score_outcome")
+        return score
     is_literal = [(token.type, token.text) for token in tokens] == [("VALUE", source.text)]
     if is_literal and (target.kind is not Kind.TEXT or _QUOTED.match(source.plain)):
         return tokens[0]
     if target.kind is not Kind.TEXT and not text[0].isalpha():
         raise source.error(0, "Write a number in full, as in 1200.5, with no separator, % or currency sign.")
     return Token("VALUE", literal_text(text), 0, source)
+
+
+def points_cell(value: object, place: str) -> Token:
+    source = SourceText(place, cell_text(value, place), is_cell=True)
+    if not re.fullmatch("[-+]?[0-9]+", source.plain):
+        raise source.error(0, "Write points as a whole number, as in 35 or -9.")
+    return Token("VALUE", source.text, 0, source)
 
 
 def _uncommented(source: SourceText) -> Iterator[Token]:

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import date, datetime
 from functools import partial
@@ -13,11 +13,12 @@ import msgspec
 from treerules.errors import TreerulesError
 from treerules.model.conditions import Condition, Interval, Members
 from treerules.model.core import RuleModel
-from treerules.model.limits import MAX_COUNTS, MAX_TREE_CONDITIONS
+from treerules.model.limits import MAX_COUNTS, MAX_SCORES, MAX_TREE_CONDITIONS
 from treerules.model.notation import FORMAT_VERSION, MAX_RULE_NUMBER, READABLE_VERSIONS, descent
 from treerules.model.rule import Rule
-from treerules.model.schema import Column, Kind, Outcome, Schema
-from treerules.model.stored import Bound, StoredCondition, StoredModel, StoredNode, StoredRule
+from treerules.model.schema import Column, Kind, Outcome, Schema, ScoreColumn, ScoreOutcome
+from treerules.model.scorecard import Scorecard, name_fault, scorecard_fault
+from treerules.model.stored import Bound, StoredCondition, StoredModel, StoredNode, StoredRule, StoredScore
 from treerules.model.tree import Node, Tree
 from treerules.model.values import reading_fault, time_of
 from treerules.read.faults import Misshapen, at, each, require
@@ -55,18 +56,21 @@ def from_json(content: str | bytes, source: str = "the model") -> RuleModel:
 
 
 def _model(stored: StoredModel) -> RuleModel:
-    schema = Schema(each(_column, stored.columns, "columns"), at("target", _column, stored.target))
+    scores = tuple(ScoreColumn(score.name) for score in stored.scores)
+    schema = Schema(each(_column, stored.columns, "columns"), at("target", _column, stored.target), scores)
     require(len(schema.positions) == len(schema.columns), "has two columns of one name")
     require(not schema.target.kind.is_time, "has a date for a target")
     require(bool(stored.tree) != bool(stored.rules), 'must have either "tree" or "rules"')
-    require(len(stored.rules) * len(schema.classes) <= MAX_COUNTS, "has too many rules and classes")
+    numbers = [rule.number for rules in (stored.rules, *(s.terms for s in stored.scores)) for rule in rules]
+    require(len(numbers) * len(schema.classes) <= MAX_COUNTS, "has too many rules and classes")
+    require(len({*numbers}) == len(numbers), "has two rules of one number")
     logic = at("tree", partial(_tree, schema), stored.tree) if stored.tree else _rules(schema, stored.rules)
+    cards = _scorecards(schema, stored)
     stale = at("stale_counts", partial(_stale_counts, schema), stored.stale_counts)
     if stored.training and stored.training.positive is not None:
         at("training.positive", partial(_class_position, schema), stored.training.positive)
-    model = RuleModel(
-        schema, logic, stored.training, stale, stored.note, stored.edited_from and descent(stored.edited_from)
-    )
+    edited_from = stored.edited_from and descent(stored.edited_from)
+    model = RuleModel(schema, logic, stored.training, stale, stored.note, edited_from, scorecards=cards)
     require(model.fingerprint == stored.fingerprint, "does not match its own fingerprint, so it was changed")
     return model
 
@@ -107,7 +111,7 @@ def _column(column: Column) -> Column:
 
 
 def _named(schema: Schema, name: str) -> Column:
-    if name not in schema.positions:
+    if name not in schema.testable:
         raise Misshapen(f'tests {name[:60]!r}, which is not among "columns"')
     return schema[name]
 
@@ -203,22 +207,59 @@ def _node(schema: Schema, node: StoredNode) -> Node:
 
 
 def _rules(schema: Schema, stored: Sequence[StoredRule]) -> tuple[Rule, ...]:
-    rules = each(partial(_rule, schema), stored, "rules")
-    require(len({rule.number for rule in rules}) == len(rules), "has two rules of one number")
+    rules = each(partial(_rule, schema, partial(_outcome, schema)), stored, "rules")
     require(not any(rule.is_else for rule in rules[:-1]), "has rules after ELSE, which is number 0")
     return rules
 
 
-def _rule(schema: Schema, rule: StoredRule) -> Rule:
+def _scorecards(schema: Schema, stored: StoredModel) -> tuple[Scorecard, ...]:
+    require(not (stored.scores and stored.tree), "has scores beside a tree")
+    require(len(stored.scores) <= MAX_SCORES, "has too many scores")
+    require(sum(bool(score.odds) for score in stored.scores) <= 1, "has odds for two scores")
+    taken = {column.name.casefold() for column in (*schema.columns, schema.target)}
+
+    def scorecard(score: StoredScore) -> Scorecard:
+        terms = each(partial(_rule, replace(schema, scores=()), _points), score.terms, ".terms")
+        require(all(term.number for term in terms), "has a term numbered 0")
+        card = Scorecard(score.name, score.start, terms, score.higher_is_worse, score.odds, score.spread)
+        require(
+            not (fault := name_fault(card.name, taken) or scorecard_fault(card, schema)), f"is wrong: {fault}"
+        )
+        require(
+            not card.spread or card.spread.fits(len(terms), len(schema.classes) or 1), "has a wrong spread"
+        )
+        if card.odds:
+            _class_position(schema, card.odds.label)
+        taken.add(card.name.casefold())
+        return card
+
+    return each(scorecard, stored.scores, "scores")
+
+
+def _points(points: Outcome | ScoreOutcome) -> Outcome | ScoreOutcome:
+    require(type(points) is int, "has points that are not a whole number")
+    return points
+
+
+def _outcome(schema: Schema, outcome: Outcome | ScoreOutcome) -> Outcome | ScoreOutcome:
+    if isinstance(outcome, ScoreOutcome):
+        require(schema.is_regression and ScoreColumn(outcome.name) in schema.scores, "names no score")
+        factors = (outcome.times, outcome.over)
+        require(1 in factors and all(1e-100 <= by <= 1e100 for by in factors), "has a wrong factor")
+    elif schema.is_regression:
+        return _amount(outcome)
+    elif not (isinstance(outcome, str) and outcome):
+        _labels(schema.target, [outcome])
+    return outcome
+
+
+def _rule(schema: Schema, checked: Callable[[Any], Outcome | ScoreOutcome], rule: StoredRule) -> Rule:
     require(0 <= rule.number <= MAX_RULE_NUMBER, "has a number out of range")
     require(rule.alternatives, "has no alternative")
     require(rule.number or rule.alternatives == ((),), "is ELSE, but has conditions")
     alternatives = each(partial(each, partial(_condition, schema)), rule.alternatives, ".alternatives")
-    outcome = _amount(rule.outcome) if schema.is_regression else rule.outcome
-    if not (isinstance(outcome, str) and outcome) and not schema.is_regression:
-        _labels(schema.target, [outcome])
     counts = None if rule.counts is None else _counts(schema, rule.counts)
-    return Rule(rule.number, alternatives, outcome, counts, rule.note)
+    return Rule(rule.number, alternatives, checked(rule.outcome), counts, rule.note, rule.reason)
 
 
 def _condition(schema: Schema, test: StoredCondition) -> Condition:

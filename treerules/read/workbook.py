@@ -6,14 +6,24 @@ from dataclasses import dataclass
 from treerules.errors import TreerulesError
 from treerules.feedback import note
 from treerules.model.core import RuleModel
-from treerules.model.notation import COUNTS, HEADER_SHEET, HEADINGS, NOTES, RULE, RULES_SHEET, name_text
-from treerules.model.schema import Column
-from treerules.read.cells import cell_text, condition_cell, outcome_cell
+from treerules.model.notation import (
+    COUNTS,
+    HEADER_SHEET,
+    HEADINGS,
+    NOTES,
+    RULE,
+    RULES_SHEET,
+    added_headings,
+    literal_text,
+    name_text,
+)
+from treerules.model.schema import Column, ScoreColumn
+from treerules.read.cells import cell_text, condition_cell, outcome_cell, points_cell
 from treerules.read.language.assembly import assemble, joined
 from treerules.read.language.header import Header, unknown_column
 from treerules.read.language.literals import name_of, value_of
 from treerules.read.language.parser import group, lexer, parse
-from treerules.read.language.syntax import Expression, ParsedRule, Predicate, SourceText, Token
+from treerules.read.language.syntax import Expression, ParsedRule, Predicate, ScoreToken, SourceText, Token
 from treerules.read.rule_text import parse_statements
 from treerules.read.sheets import Formula, Sheet, read_sheets
 from treerules.read.workbook_doubts import find_doubts
@@ -60,6 +70,7 @@ class _RuleRow:
     number: Token | None
     tests: list[Expression]
     outcome: Token | None
+    score: str | None
 
 
 class _RuleSheet:
@@ -72,13 +83,17 @@ class _RuleSheet:
         self._outcomes: dict[tuple[type, object], Token] = {}
         self._features: dict[int, Column] = {}
         self._special: dict[str, int] = {}
+        self._scores = {name: ScoreColumn(name) for name in header.scores}
+        self._reason, points = added_headings([*header.columns, *header.scores, target.name], header.scores)
+        self._points = {heading: name for name, heading in points.items()}
         self.top = self._heading_row()
         self._read_headings()
 
     @property
     def logic_columns(self) -> dict[int, Column | None]:
         """What each column that bears on a decision is about. That of the rules' numbers has None."""
-        return {self._special[RULE]: None, **self._features, self._special[_OUTCOME]: self.target}
+        points = {self._special[heading]: self._scores[name] for heading, name in self._points.items()}
+        return {self._special[RULE]: None, **self._features, **points, self._special[_OUTCOME]: self.target}
 
     def _at(self, row: int, column: int) -> str:
         return self.sheet.place(self.source, row, column)
@@ -110,7 +125,7 @@ class _RuleSheet:
                 self._features[column] = meaning
             elif meaning and self._special.setdefault(meaning, column) != column:
                 raise TreerulesError(f"{place}: This heading is there twice. Remove one of the columns.")
-        for needed, heading in ((RULE, RULE), (_OUTCOME, self.target.name)):
+        for needed, heading in ((RULE, RULE), (_OUTCOME, self.target.name), *((h, h) for h in self._points)):
             if needed not in self._special:
                 raise TreerulesError(
                     f'{self._at(self.top, 0)}: No column has the heading "{heading}". Put it back.'
@@ -126,9 +141,9 @@ class _RuleSheet:
                 )
 
     def _meaning(self, heading: str, place: str, is_filled: bool) -> Column | str | None:
-        """A feature, one of `HEADINGS`, the outcome, or None for a column to pass over."""
-        columns = self.header.columns
-        special = {name.casefold(): name for name in HEADINGS}
+        """A feature, a heading of our own, the outcome, or None for a column to pass over."""
+        columns = self._scores | self.header.columns
+        special = {name.casefold(): name for name in (*HEADINGS, self._reason, *self._points)}
         if heading.casefold() in special:
             return special[heading.casefold()]
         if heading == self.target.name or (re.match(r"(?i:then\s)", heading) and heading not in columns):
@@ -166,6 +181,7 @@ class _RuleSheet:
                 draft = self._add(row, position, drafts)
                 draft.notes += [text for text in notes if text and text not in draft.notes]
                 notes = []
+                self._add_reason(draft, position, cells)
                 if draft.counts is None and (column := self._special.get(COUNTS)) in cells:
                     place = self._at(position, column)
                     draft.counts = parse(
@@ -189,7 +205,28 @@ class _RuleSheet:
             self._test(position, column, value) for column, value in cells.items() if column in self._features
         )
         tests = [test for test in found if test is not None]
-        return _RuleRow(start, is_else, number, tests, self._outcome(position, cells))
+        actions: list[tuple[Token | None, str | None]] = [
+            (points_cell(cells[column], self._at(position, column)), name)
+            for heading, name in self._points.items()
+            if (column := self._special[heading]) in cells
+        ]
+        if (outcome := self._outcome(position, cells)) or not actions:
+            actions.append((outcome, None))
+        if len(actions) > 1:
+            raise start.error(
+                "A row adds points to one score, or has an outcome. Give each a row of its own."
+            )
+        return _RuleRow(start, is_else, number, tests, *actions[0])
+
+    def _add_reason(self, draft: ParsedRule, position: int, cells: dict[int, object]) -> None:
+        if (column := self._special.get(self._reason)) not in cells:
+            return
+        place = self._at(position, column)
+        source = SourceText(place, cell_text(cells[column], place), is_cell=True)
+        reason = Token("VALUE", literal_text(source.text), 0, source)
+        if draft.reason and draft.reason.text != reason.text:
+            raise reason.error("The rows of this rule have different reasons. Keep one.")
+        draft.reason = reason
 
     def _test(self, row: int, column: int, value: object) -> Expression | None:
         key = (column, type(value), str(value))
@@ -218,20 +255,26 @@ class _RuleSheet:
         outcome_place = self._at(position, self._special[_OUTCOME])
         if drafts and row.number and drafts[-1].number and drafts[-1].number.text == row.number.text:
             draft = drafts[-1]
-            if row.outcome and value_of(row.outcome) != value_of(draft.outcome):
+            own = name_of(draft.target) if draft.is_term else None
+            if row.outcome and (row.score, _meant(row.outcome)) != (own, _meant(draft.outcome)):
                 raise TreerulesError(
                     f"{outcome_place}: The rows of rule {row.number.text} have different outcomes. "
                     "Make them the same, or clear this row's number to make it a rule of its own."
                 )
         elif row.outcome is None:
             raise TreerulesError(
-                f"{outcome_place}: This rule has no outcome. Pick one, or delete the whole row."
+                f"{outcome_place}: This rule has no outcome{' and no points' * bool(self._points)}. "
+                "Pick one, or delete the whole row."
             )
         else:
-            target = Token("NAME", name_text(self.target.name), 0, row.start.source)
-            drafts.append(draft := ParsedRule(row.start, row.number, [], target, row.outcome, None))
+            target = Token("NAME", name_text(row.score or self.target.name), 0, row.start.source)
+            drafts.append(
+                draft := ParsedRule(row.start, row.number, [], target, row.outcome, bool(row.score))
+            )
         if position in self.sheet.markup.hidden_rows:
             note(f"Row {position + 1} of {self.source} is hidden, and still counts. Delete it to remove it.")
+        if row.is_else and row.score:
+            raise row.start.error("ELSE decides, and adds no points. Change where the score starts instead.")
         if row.is_else and row.tests:
             raise row.start.error("ELSE takes every row that is left, so it has no conditions. Clear them.")
         if not row.is_else:
@@ -240,3 +283,7 @@ class _RuleSheet:
             draft.branches.append(group("AND", row.tests, row.start))
             self.nodes.append(draft.branches[-1])
         return draft
+
+
+def _meant(outcome: Token) -> object:
+    return outcome.text if isinstance(outcome, ScoreToken) else value_of(outcome)

@@ -7,8 +7,8 @@ import numpy as np
 
 from treerules.model.core import RuleModel
 from treerules.model.figures import current_assessment
-from treerules.model.predictor import positions
 from treerules.model.record import Assessment, Sample
+from treerules.model.results import Results
 from treerules.model.schema import Floats, Ints
 from treerules.model.scores import class_scores, predicted_classes, second_class_rates
 from treerules.model.table import Dataset
@@ -58,23 +58,28 @@ def _refitted(model: RuleModel, trials: Iterable[Refit]) -> Sample | None:
     predicted: list[Ints] = []
     rates: list[Floats] = []
     for refit, rows in trials:
-        decided = positions(refit, rows.table)
+        results = Results.of(refit, rows.table)
         if own is None:
-            tally.add(rows, refit.outcomes.astype(np.float64)[decided])
+            tally.add(rows, results.predictions.astype(np.float64))
             continue
         assert refit.schema.classes == rows.target.categories == classes
-        final = tally.add(rows)
-        counts.append(rows.tally(decided, len(refit.numbers)))
-        predicted.append(predicted_classes(refit, classes))
+        final = tally.add(rows).positions
+        by_rule = predicted_classes(refit, classes)
+        answers, weights = by_rule[results.positions], 1.0 if rows.weights is None else rows.weights
+        # Rows are counted by their rule or, where each has a probability of its own, one by one.
+        groups = np.arange(len(answers)) if refit.calibrated else results.positions
+        predicted.append(answers if refit.calibrated else by_rule)
+        counts.append(rows.tally(groups, len(predicted[-1])))
         if len(classes) == 2:
-            rates.append(second_class_rates(refit.counts))
-        answers, weights = predicted[-1][decided], 1.0 if rows.weights is None else rows.weights
+            rates.append(
+                results.probabilities[:, 1] if refit.calibrated else second_class_rates(refit.counts)
+            )
         right += np.bincount(final, (answers == rows.y) * weights, len(right))
         agreed += np.bincount(final, (answers == own[final]) * weights, len(agreed))
     if not tally.n_rows:
         return None
-    # The training sample already says what missing values bring, and these are the same rows.
-    sample = replace(tally.sample(), by_missing=(), missing_columns=())
+    # The training sample, of the same rows, already says what missing values bring and how scores spread.
+    sample = replace(tally.sample(), by_missing=(), missing_columns=(), spreads=())
     if own is None:
         return sample
     risk = np.concatenate(rates) if rates else None

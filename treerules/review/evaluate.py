@@ -13,16 +13,18 @@ from treerules.data.sources import source_name
 from treerules.errors import TreerulesError
 from treerules.export.files import write_files
 from treerules.export.formats import check_outputs, save
-from treerules.export.report import notebook_html, to_html, to_markdown
+from treerules.export.report import cards, notebook_html, to_html, to_markdown
 from treerules.export.report.findings import Findings, RuleRow
 from treerules.export.report.words import summary_lines
 from treerules.feedback import note, option, progress
 from treerules.model.core import RuleModel
+from treerules.model.directions import oriented
 from treerules.model.figures import RuleFigures, current_assessment, other_outcomes, stability_index
 from treerules.model.record import Assessment, Sample, Scores
 from treerules.model.risk import check_cutoff, positive_class, rescored, with_risk
-from treerules.model.schema import Label, value_text
+from treerules.model.schema import Label, plain_outcome, value_text
 from treerules.model.scores import has_counts, ratio
+from treerules.model.spreads import with_fitted_odds, with_spread
 from treerules.review.tally import Tally
 
 _REPORTS = {".html": to_html, ".md": to_markdown}
@@ -85,6 +87,12 @@ class Evaluation:
                 for outcome, counts in other_outcomes(self.model, self.sample).items()
             ],
             "rules": [_rule_dict(row, findings) for row in findings.rows],
+            "terms": [
+                {"rule": row.term.number, "score": row.score, "condition": findings.phrases.rule(row.term)}
+                | {"points": row.term.outcome, **asdict(row.figures[findings.checked_name])}
+                for row in cards.term_rows(findings)
+            ],
+            "cutoffs": [asdict(band) for band in cards.bands(findings).get(findings.checked_name, [])],
             "ranking": [
                 {"rule": self.model.numbers.item(step.position)}
                 | {name: value for name, value in asdict(step).items() if name != "position"}
@@ -114,7 +122,7 @@ def _rule_dict(row: RuleRow, findings: Findings) -> dict[str, object]:
     return {
         "rule": row.rule.number,
         "condition": findings.phrases.rule(row.rule),
-        "outcome": row.rule.outcome,
+        "outcome": plain_outcome(row.rule.outcome),
         **plain(row.checked),
         "stored": row.counted and plain(row.counted),
         "flags": row.flags,
@@ -152,7 +160,7 @@ def evaluate(
     """
     model.require_complete()
     check_cutoff(cutoff)
-    is_counted = has_counts(model)
+    is_counted = has_counts(model) or bool(model.calibrated)
     if is_counted or model.schema.is_regression:
         model = with_risk(model, positive, cutoff)
     if weight is None and model.training and (trained := model.training.options.get("weight")):
@@ -162,10 +170,16 @@ def evaluate(
         _measure(model, data, target, weight, options),
     )
     label = positive_class(model, positive, sample)
+    if label is not None and positive is not None:
+        model = oriented(model, label)
     if cutoff is not None and not is_counted:
         note("The rules have no counts, so the cutoff uses the rates of this same data, which flatters them.")
         model = with_risk(_recounted(model, sample), label, cutoff)
-        stored, sample = Assessment(model.fingerprint, None), rescored(sample, model)
+        # A score's cut-off moves rows from one rule to another.
+        sample = (
+            _measure(model, data, target, weight, options) if model.scorecards else rescored(sample, model)
+        )
+        stored = Assessment(model.fingerprint, None)
     return Evaluation(model, sample, stored, label, source_name(data, options))
 
 
@@ -201,7 +215,10 @@ def _recounted(model: RuleModel, sample: Sample) -> RuleModel:
         counted = replace(model, logic=replace(tree, counts=tree.sum_leaves(by_node), outcome=outcome))
     else:
         counted = model.with_counts(counts)
-    counted = replace(counted, schema=replace(model.schema, target=target))
+    cards = tuple(map(with_spread, model.scorecards, sample.spreads))
+    counted = with_fitted_odds(
+        replace(counted, schema=replace(model.schema, target=target), scorecards=cards)
+    )
     if model.training is None:
         return counted
     assessment = Assessment(

@@ -12,62 +12,94 @@ from treerules.data.options import ReadOptions
 from treerules.data.origin import Origin
 from treerules.data.scoring import input_batches
 from treerules.errors import TreerulesError
-from treerules.export.phrases import Phrases
+from treerules.export.outputs import Outputs, outputs_of
+from treerules.export.reasons import check_count
 from treerules.feedback import note, option
 from treerules.model.core import RuleModel
-from treerules.model.notation import name_text
-from treerules.model.predictor import positions
-from treerules.model.schema import Ints, Kind, value_text
-from treerules.model.table import Table
+from treerules.model.results import Results
+from treerules.model.schema import Ints, Kind
+from treerules.review.reasons import ReasonFinder, RuleTexts
 
 # Rows handed on at a time. A rule's text can be far longer than its row.
 _ROWS = 65_536
 
 
 def predicted_tables(
-    model: RuleModel, data: Any, options: ReadOptions, *, probabilities: bool, explain: bool
+    model: RuleModel,
+    data: Any,
+    options: ReadOptions,
+    *,
+    probabilities: bool,
+    explain: bool,
+    reasons: int | None = None,
 ) -> Iterator[pa.Table]:
     """The rows of some files as they were written, with the answers added. There is at least one table."""
     model.require_complete()
-    by_rule = _answers(model, probabilities)
-    reasons = Reasons(model) if explain else None
+    if probabilities:
+        _check_probabilities(model)
+    if reasons is not None:
+        check_count(reasons)
+    finder, rules = reasons and ReasonFinder(model, reasons), explain and RuleTexts(model)
     first: Origin | None = None
     batches = input_batches(data, model.inputs, options, model.schema, streamed=True, all_columns=True)
     for batch, inputs in batches:
         first = first or batch.origin
-        deciding = positions(model, inputs)
-        added = {name: _spread(values, deciding) for name, values in by_rule.items()}
-        if reasons:
-            added["rule"] = reasons.column(inputs, deciding)
-        names = [*first.names, *model.schema.output_names(added, first.names)]
-        table = pa.Table.from_arrays([*_columns(batch, first), *added.values()], names=names)
+        results, names = Results.of(model, inputs), outputs_of(model, first.names, n_reasons=reasons or 0)
+        added = _answers(results, names, probabilities)
+        if finder:
+            places = finder.places(inputs, results)
+            added |= {
+                name: _texts(finder.texts, own) for name, own in zip(names.reasons, places, strict=True)
+            }
+        if rules:
+            (name,) = model.schema.output_names(["rule"], [*first.names, *added])
+            added[name] = _texts(rules.texts, rules.places(inputs, results.positions))
+        table = pa.Table.from_arrays([*_columns(batch, first), *added.values()], names=[*first.names, *added])
         yield from (table[start : start + _ROWS] for start in range(0, max(len(table), 1), _ROWS))
 
 
-def _answers(model: RuleModel, probabilities: bool) -> dict[str, pa.Array]:
-    """The added columns, with one value for each rule."""
-    outcomes = model.outcomes
-    as_text = model.outcome_kind is Kind.TEXT
-    answers = {
-        "prediction": arrow.from_texts(outcomes.tolist()) if as_text else arrow.from_numpy(outcomes),
-        "rule_id": arrow.from_numpy(model.numbers),
-    }
-    if not probabilities:
-        return answers
+def _check_probabilities(model: RuleModel) -> None:
     if model.schema.is_regression:
         raise TreerulesError(f"A regression model has no probabilities. Leave out {option('probabilities')}.")
-    if np.isnan(model.counts).any():
+    if np.isnan(model.counts).any() and not model.calibrated:
         note(
             "The rules have no current counts, so probabilities are empty. "
             "`treerules evaluate` recounts them."
         )
-    for label, rates in zip(model.schema.classes, model.probabilities.T, strict=False):
-        answers[f"probability_{value_text(label)}"] = arrow.from_numpy(rates, present=~np.isnan(rates))
+
+
+def _answers(results: Results, names: Outputs, probabilities: bool) -> dict[str, pa.Array]:
+    """The added columns. One that follows from the rule alone holds each value once."""
+    model, deciding = results.model, results.positions
+    if model.outcome_kind is Kind.TEXT:
+        predictions = _texts(model.outcomes.tolist(), deciding)
+    elif model.score_outcomes:
+        predictions = arrow.from_numpy(results.predictions)
+    else:
+        predictions = _spread(arrow.from_numpy(model.outcomes), deciding)
+    answers = {
+        names.prediction: predictions,
+        names.rule_id: _spread(arrow.from_numpy(model.numbers), deciding),
+    }
+    for own, name in names.scores.items():
+        answers[name] = arrow.from_numpy(results.scores[own].astype(np.int64))
+    if probabilities:
+        table = results.probabilities if model.calibrated else model.probabilities
+        for name, rates in zip(names.probabilities, table.T, strict=True):
+            values = arrow.from_numpy(rates, present=~np.isnan(rates))
+            answers[name] = values if model.calibrated else _spread(values, deciding)
     return answers
 
 
 def _spread(by_rule: pa.Array, deciding: Ints) -> pa.Array:
     return pa.DictionaryArray.from_arrays(arrow.from_numpy(deciding), by_rule)
+
+
+def _texts(texts: list[str], places: Ints) -> pa.Array:
+    """The text at each place, and null at -1."""
+    return pa.DictionaryArray.from_arrays(
+        arrow.from_numpy(places, present=places >= 0), arrow.from_texts(texts)
+    )
 
 
 def _columns(batch: Batch, first: Origin) -> list[Any]:
@@ -80,32 +112,3 @@ def _columns(batch: Batch, first: Origin) -> list[Any]:
             f"{own.label} and {first.label} have different columns. Predict them one by one."
         )
     return [column(own.position(name, first.names)) for name in first.names]
-
-
-class Reasons:
-    """Each rule's text, as the rule file has it.
-
-    That text leaves `MISSING AS` and `OTHER AS` to the file's header. A row that needs one of them gets
-    the rule in full instead, so that what stands beside a row is always true of it.
-    """
-
-    def __init__(self, model: RuleModel) -> None:
-        short, target = Phrases(model), name_text(model.schema.target.name)
-        self._texts = arrow.from_texts(
-            [
-                ("ELSE" if rule.is_else else f"IF {phrases.rule(rule)} THEN")
-                + f" {target} = {phrases.outcome(rule.outcome)}"
-                for phrases in (short, Phrases(model.schema))
-                for rule in model.rules
-            ]
-        )
-        tested = [{test.column for tests in rule.alternatives for test in tests} for rule in model.rules]
-        self._testing = {name: np.array([name in names for names in tested]) for name in short.stand_ins}
-
-    def column(self, inputs: Table, deciding: Ints) -> pa.Array:
-        in_full = np.zeros(len(deciding), bool)
-        for column, values in zip(inputs.columns, inputs.values, strict=True):
-            if column.name in self._testing:
-                unusual = np.isnan(values) if column.kind.is_ordered else ~(values < len(column.categories))
-                in_full |= unusual & self._testing[column.name][deciding]
-        return _spread(self._texts, deciding + in_full * (len(self._texts) // 2))

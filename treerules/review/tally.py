@@ -8,10 +8,12 @@ import numpy as np
 
 from treerules.errors import TreerulesError
 from treerules.model.core import RuleModel
-from treerules.model.predictor import Predictor, list_predictor, positions
+from treerules.model.predictor import Predictor, list_predictor
 from treerules.model.record import Sample, Scores
+from treerules.model.results import Results
 from treerules.model.schema import Flags, Floats, Ints, Label
 from treerules.model.scores import as_tuples, finite, has_counts, sample_of_counts
+from treerules.model.spreads import SpreadTally
 from treerules.model.table import Dataset, Table
 
 # More labels than this that the model has never met mean that the wrong column was read.
@@ -27,21 +29,26 @@ class Tally:
         self._weights = np.zeros(self._size)
         self._by_label = {label: np.zeros(self._size) for label in model.schema.classes}
         self._errors = _Errors(model) if model.schema.is_regression else None
-        self._missing = _Missing(model)
+        self._missing = None if model.scorecards else _Missing(model)
+        self._spreads = [SpreadTally(model, card) for card in model.scorecards]
 
     @property
     def n_rows(self) -> float:
         return float(self._weights.sum())
 
-    def add(self, data: Dataset, predictions: Floats | None = None) -> Ints:
-        """Count a batch, and return each row's rule. In regression, `predictions` replace the rules' own."""
-        decided = positions(self.model, data.table)
+    def add(self, data: Dataset, predictions: Floats | None = None) -> Results:
+        """Count a batch, and return its answers. In regression, `predictions` replace the rules' own."""
+        results = Results.of(self.model, data.table)
+        decided = results.positions
         counts = data.tally(decided, self._size)
         self._weights += counts.sum(axis=1)
-        self._missing.add(data, decided)
+        if self._missing:
+            self._missing.add(data, decided)
+        for spread in self._spreads:
+            spread.add(data, results)
         if self._errors:
-            self._errors.add(data, decided, predictions)
-            return decided
+            self._errors.add(data, decided, results.predictions if predictions is None else predictions)
+            return results
         if len({*self._by_label, *data.target.categories}) > len(self.model.schema.classes) + _MAX_NEW_LABELS:
             raise TreerulesError(
                 f"{data.target.name} has over {_MAX_NEW_LABELS:,} values that are not classes of the model. "
@@ -49,24 +56,25 @@ class Tally:
             )
         for label, weights in zip(data.target.categories, counts.T, strict=True):
             self._by_label[label] = self._by_label.get(label, 0) + weights
-        return decided
+        return results
 
     def sample(self) -> Sample:
         """The figures so far."""
+        classes = () if self._errors else self._classes()
+        spreads = tuple(spread.spread(classes) for spread in self._spreads)
         if self._errors:
-            sample = self._errors.sample(self._weights)
+            sample = replace(self._errors.sample(self._weights), spreads=spreads)
         else:
-            classes = self._classes()
             counts = np.column_stack([self._by_label[label] for label in classes])
-            sample = sample_of_counts(self.model, classes, counts)
-        return self._missing.added_to(sample)
+            sample = sample_of_counts(self.model, classes, counts, spreads)
+        return self._missing.added_to(sample) if self._missing else sample
 
     def _classes(self) -> tuple[Label, ...]:
         model, own = self.model, self.model.schema.classes
         seen = {label for label, weights in self._by_label.items() if weights.any()}
         # Rules that never met data know their outcomes, and not which of those the target really takes.
         # The rows then tell, unless they all have one label.
-        knows_classes = has_counts(model) or model.stale_counts or model.training
+        knows_classes = has_counts(model) or model.stale_counts or model.training or model.calibrated
         classes = seen.union(own) if knows_classes or len(seen) < 2 else seen
         return own if classes == set(own) else tuple(sorted(classes))
 
@@ -77,16 +85,17 @@ class _Errors:
     def __init__(self, model: RuleModel) -> None:
         self._outcomes = model.outcomes.astype(np.float64)
         self._sums = np.zeros((8, len(self._outcomes)))
-        self._guess = _mean(self._outcomes, model.counts[:, 0]) if has_counts(model) else math.nan
+        self._guess = _trained_mean(model)
         self._origin = math.nan
 
-    def add(self, data: Dataset, decided: Ints, predictions: Floats | None) -> None:
+    def add(self, data: Dataset, decided: Ints, predictions: Floats) -> None:
         if math.isnan(self._origin) and len(decided):
             self._origin = float(data.y[0])
+            self._outcomes[np.isnan(self._outcomes)] = self._origin
             self._guess = _mean(data.y, data.weights) if math.isnan(self._guess) else self._guess
         with np.errstate(over="ignore", invalid="ignore"):
             own, guessed, raw = data.y - self._outcomes[decided], data.y - self._guess, data.y - self._origin
-            error = own if predictions is None else data.y - predictions
+            error = data.y - predictions
             terms = (own, own**2, np.abs(error), error**2, np.abs(guessed), guessed**2, raw, raw**2)
             for sums, term in zip(self._sums, terms, strict=True):
                 sums += np.bincount(decided, term if data.weights is None else term * data.weights, len(sums))
@@ -112,6 +121,14 @@ class _Errors:
             deviations=tuple(map(finite, deviations.tolist())),
             errors=tuple(map(finite, errors.tolist())),
         )
+
+
+def _trained_mean(model: RuleModel) -> float:
+    """The target's mean in the rows behind the counts, or NaN if that is not known."""
+    spread = model.leading and model.leading.spread
+    if spread and spread.means:
+        return _mean(np.array(spread.means, np.float64), np.array(spread.counts)[:, 0])
+    return _mean(model.outcomes.astype(np.float64), model.counts[:, 0]) if has_counts(model) else math.nan
 
 
 def _mean(values: Floats, weights: Floats | None) -> float:

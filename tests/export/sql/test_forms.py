@@ -107,7 +107,7 @@ def test_a_small_model_has_one_when_for_each_rule_and_a_header():
         'IF age <= 30.5 AND job IN ("a", "b") THEN y = 1\nRULE 7: IF age > 60 THEN y = 2\nELSE y = 0'
     )
     sql = to_sql(model, "sqlite")
-    assert "WHEN age <= 30.5 AND job IN ('a', 'b') THEN 8  -- 1\n      WHEN age > 60 THEN 7  -- 2\n" in sql
+    assert "WHEN age <= 30.5 AND job IN ('a', 'b') THEN 8  -- 1\n        WHEN age > 60 THEN 7  -- 2\n" in sql
     assert model.fingerprint in sql
     assert "--   age: a number\n--   job: text\n" in sql
 

@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 
 from treerules.export.code.printer import Printer, Term, flat, joined, reader_name
+from treerules.export.reasons import N_REASONS
 from treerules.model.conditions import Condition
 from treerules.model.core import RuleModel
 from treerules.model.schema import Cleaning, Column, Outcome, value_text
@@ -16,6 +17,7 @@ _RESERVED = """
 arguments await break case catch class const continue debugger default delete do else enum eval export extends
 false finally for function if implements import in instanceof interface let new null package private protected
 public return static super switch this throw true try typeof undefined var void while with yield read row
+decide
 """
 
 
@@ -24,6 +26,14 @@ class JavaScriptPrinter(Printer):
     AND, OR, EQUALS, NULL = "&&", "||", "===", "null"
     IS_NAN, IS_NOT_NAN = "Number.isNaN({})", "!Number.isNaN({})"
     IF, RETURN, END_IF = "if ({}) {", "return {};", ("}",)
+    IF_NOT, YIELD, YIELD_NOTHING, RULE_ID, UNUSED = (
+        "if (!({})) {",
+        "yield {};",
+        "yield* [];",
+        "ruleNumber",
+        "",
+    )
+    DECLARE, ADD = "let {} = {};", "{} += {}; // rule {}"
     RESERVED = frozenset(_RESERVED.split())
 
     def literal(self, value: Outcome) -> str:
@@ -61,24 +71,27 @@ class JavaScriptPrinter(Printer):
         )
 
 
-def to_javascript(model: RuleModel, conditions: Sequence[Condition] = ()) -> str:
+def to_javascript(model: RuleModel, conditions: Sequence[Condition] = (), reasons: int | None = None) -> str:
     """The source of a module that exports `predict`, `ruleId` and, for classes, `predictProba`.
 
     Args:
         conditions: If any, a further function `holds(row)` says which of these a row passes.
+        reasons: As for Python, which also says when there are `scores`.
     """
     printer = JavaScriptPrinter(model)
-    literal, numbers = printer.literal, model.numbers.tolist()
-    results = [
-        f"[{n}, {literal(outcome)}]" for n, outcome in zip(numbers, model.outcomes.tolist(), strict=True)
-    ]
-    rates = zip(numbers, model.probabilities.tolist(), strict=True)
+    reads = {column.name: printer.read(column) for column in model.inputs}
+    decisions = printer.decisions("[{}]")
+    holds = [flat(printer.condition(condition)) for condition in conditions]
+    rates = zip(model.numbers.tolist(), model.probabilities.tolist(), strict=True)
     return printer.source(
         "code/model.js.jinja",
-        reads="\n".join(map(printer.read, model.inputs)),
-        decisions=printer.decisions(results),
-        conditions=[flat(printer.condition(condition)) for condition in conditions],
+        reads="\n".join(reads.values()),
+        decisions=decisions,
+        conditions=holds,
+        reasons=printer.reasons(reasons),
+        reason_reads=[read for name, read in reads.items() if name in printer.tested],
+        n_reasons=reasons or N_REASONS,
         probabilities=(
-            printer.listing(f"[{number}, [", map(literal, row), "]],", 1) for number, row in rates
+            printer.listing(f"[{number}, [", printer.literals(row), "]],", 1) for number, row in rates
         ),
     )

@@ -1,6 +1,7 @@
 """What the printers of all languages share. A subclass gives one language's syntax and nothing else."""
 
 import re
+import textwrap
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,11 +9,12 @@ from typing import ClassVar, NamedTuple
 
 from treerules.export.checksums import CODE, blank_seal
 from treerules.export.code.statements import statements
+from treerules.export.reasons import Reason, check_count, has_reasons, lower_reasons
 from treerules.export.rendering import render
 from treerules.model import values
 from treerules.model.conditions import Alternative, Condition, Interval, Members
 from treerules.model.core import RuleModel
-from treerules.model.program import lower
+from treerules.model.program import ALWAYS, lower, lower_score
 from treerules.model.schema import Column, Kind, Outcome, value_text
 
 _MAX_DEPTH = 20
@@ -57,13 +59,22 @@ class Printer(ABC):
     IS_NOT_NAN: ClassVar[str]
     IF: ClassVar[str]
     RETURN: ClassVar[str]
+    YIELD: ClassVar[str]
+    YIELD_NOTHING: ClassVar[str]
+    # With `{}` for a variable, its points and the term's number; and for a test.
+    DECLARE: ClassVar[str]
+    ADD: ClassVar[str]
+    IF_NOT: ClassVar[str]
+    # The variable for the number of the deciding rule, and what stands for one that is not needed.
+    RULE_ID: ClassVar[str]
+    UNUSED: ClassVar[str]
     END_IF: ClassVar[Sequence[str]] = ()
     # Names that no variable may have.
     RESERVED: ClassVar[frozenset[str]]
 
     def __init__(self, model: RuleModel, columns: Sequence[Column] | None = None) -> None:
         self.model, self.columns = model, model.inputs if columns is None else columns
-        self.variables = _variables(self.columns, self.RESERVED)
+        self.variables = _variables((*self.columns, *model.schema.scores), self.RESERVED)
         self.constants: dict[str, str] = {}
         self.tested: set[str] = set()
 
@@ -92,9 +103,85 @@ class Printer(ABC):
         numbered = any(re.fullmatch("x[0-9]+", column.name) for column in self.columns)
         return CODE.applied_to_text(render(template, **shared, readers=readers, numbered=numbered, **parts))
 
-    def decisions(self, results: Sequence[str]) -> str:
-        """The body of a function that returns, for the rule at each position, that item of `results`."""
-        return "\n".join(self._lines(results))
+    @property
+    def scores(self) -> list[str]:
+        """The variable of each score."""
+        return [self.variables[card.name] for card in self.model.scorecards]
+
+    @property
+    def unpacked(self) -> list[str]:
+        """The variables that take what `decisions` returns, where reasons are found."""
+        cards = zip(self.model.scorecards, self.scores, strict=True)
+        return [
+            self.RULE_ID,
+            self.UNUSED,
+            *(own if card.name in self.tested else self.UNUSED for card, own in cards),
+        ]
+
+    def decisions(self, result: str) -> str:
+        """The body of a function that returns the deciding rule's number, its outcome and each score.
+
+        Args:
+            result: Wraps those, with `{}` in their place.
+        """
+        outcomes = self.literals(self.model.outcomes.tolist())
+        for position, outcome in self.model.score_outcomes.items():
+            outcomes[position] = outcome.spelt(self.as_float(self.variables[outcome.name]), self.literal)
+        scores, pairs = self.scores, zip(self.model.numbers.tolist(), outcomes, strict=True)
+        results = [result.format(", ".join([str(number), outcome, *scores])) for number, outcome in pairs]
+        return "\n".join([*self._sums(), *self._lines(results)])
+
+    def as_float(self, score: str) -> str:
+        """A score's variable, as a float."""
+        return score
+
+    def _sums(self) -> Iterator[str]:
+        for card, variable in zip(self.model.scorecards, self.scores, strict=True):
+            lines = [self.DECLARE.format(variable, card.start)]
+            for alternatives, points, number in lower_score(card):
+                lines += self._guarded(self._any(alternatives), [self.ADD.format(variable, points, number)])
+            yield textwrap.indent("\n".join(lines), self.INDENT) + "\n"
+
+    def slopes(self) -> list[str]:
+        """For each class, the `k` of `Odds.slope`; none unless a score has odds."""
+        odds = self.model.calibrated and self.model.calibrated.odds
+        return self.literals(map(odds.slope, self.model.schema.classes)) if odds else []
+
+    def reasons(self, asked: int | None) -> str:
+        """The body of a generator of a row's reasons, if any are wanted. `tested` is then what it needs."""
+        if asked is not None:
+            check_count(asked)
+        elif not has_reasons(self.model):
+            return ""
+        self.tested = set()
+        (by_rule, terms), lines = lower_reasons(self.model), []
+        for positions, reasons in by_rule:
+            decided = self.members(self.RULE_ID, [*map(str, self.model.numbers[positions])], False)
+            if len(reasons) == 1 and (test := self._any(reasons[0].rule.alternatives)):
+                lines += self._guarded(Joined(self.AND, [decided, test]), [self._yield(reasons[0])])
+            else:
+                lines += self._guarded(decided, self._told(reasons))
+        lines += self._told(terms)
+        return textwrap.indent("\n".join(lines or [self.YIELD_NOTHING]), self.INDENT)
+
+    def _told(self, reasons: Iterable[Reason]) -> Iterator[str]:
+        for reason in reasons:
+            form = self.IF_NOT if reason.for_others else self.IF
+            yield from self._guarded(self._any(reason.rule.alternatives), [self._yield(reason)], form)
+
+    def _yield(self, reason: Reason) -> str:
+        return self.YIELD.format(self.literal(reason.text))
+
+    def _guarded(self, test: Term | None, body: Iterable[str], form: str = "") -> list[str]:
+        """Statements that run if a test holds or, with none, always. The `form` is `IF` by default."""
+        if test is None:
+            return [*body]
+        before, after = (form or self.IF).split("{}")
+        head = textwrap.dedent(self.wrapped(test, before, after, self.INDENT))
+        return [head, textwrap.indent("\n".join(body), self.INDENT), *self.END_IF]
+
+    def _any(self, alternatives: Sequence[Alternative]) -> Term | None:
+        return None if alternatives == ALWAYS else joined(self.OR, [*map(self._all, alternatives)])
 
     def _lines(self, results: Sequence[str]) -> Iterator[str]:
         before, after = self.IF.split("{}")
@@ -131,7 +218,8 @@ class Printer(ABC):
     def _bound(self, interval: Interval, bound: float) -> str:
         column = self.model.schema[interval.column]
         if not column.kind.is_time:
-            return self.literal(float(bound))
+            is_whole = column.is_score and bound % 1 == 0 and abs(bound) < 2**53
+            return self.literal(int(bound) if is_whole else float(bound))
         name = "_" + re.sub(r"\W", "_", re.sub("^-", "minus_", value_text(column.decode(bound))))
         self.constants[name] = self.literal(float(bound))
         return name

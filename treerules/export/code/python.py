@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from treerules.export.code.printer import Bracketed, Printer, Term, reader_name
+from treerules.export.reasons import N_REASONS
 from treerules.model.core import RuleModel
 from treerules.model.schema import Cleaning, Column, Kind, Outcome, value_text
 from treerules.model.values import intervals, spellings
@@ -18,9 +19,11 @@ class PythonPrinter(Printer):
     INDENT, WIDTH = "    ", 88
     AND, OR, EQUALS, NULL = "and", "or", "==", "None"
     IS_NAN, IS_NOT_NAN = "math.isnan({})", "not math.isnan({})"
-    IF, RETURN = "if {}:", "return {}"
+    IF, IF_NOT, RETURN = "if {}:", "if not ({}):", "return {}"
+    YIELD, YIELD_NOTHING, RULE_ID, UNUSED = "yield {}", "yield from ()", "_rule_id", "_"
+    DECLARE, ADD = "{} = {}", "{} += {}  # rule {}"
     # Linters take an l for a digit.
-    RESERVED = frozenset({"row", "math", "l", *keyword.kwlist})
+    RESERVED = frozenset({"row", "math", "l", "float", *keyword.kwlist})
 
     def literal(self, value: Outcome) -> str:
         """A float stays a float, since Python compares two of those fastest."""
@@ -42,6 +45,9 @@ class PythonPrinter(Printer):
     def interval(self, variable: str, comparisons: Sequence[tuple[str, str]]) -> Term:
         *low, (sign, bound) = comparisons
         return "".join(f"{to} {other.replace('>', '<')} " for other, to in low) + f"{variable} {sign} {bound}"
+
+    def as_float(self, score: str) -> str:
+        return f"float({score})"
 
     def tuple_of(self, start: str, values: Iterable[Outcome], end: str = "", depth: int = 0) -> str:
         """The source of a tuple, between two texts."""
@@ -78,25 +84,33 @@ class PythonPrinter(Printer):
         )
 
 
-def to_python(model: RuleModel) -> str:
-    """The source of a module with `predict`, `rule_id`, `predict_proba` and `predict_many`."""
+def to_python(model: RuleModel, reasons: int | None = None) -> str:
+    """The source of a module with `predict`, `rule_id`, `predict_proba` and `predict_many`.
+
+    It also has `scores` if the model has any, and `reasons` if it has those or a number of them is given.
+    """
     printer, schema = PythonPrinter(model), model.schema
-    pairs = zip(model.numbers, model.outcomes.tolist(), strict=True)
-    decisions = printer.decisions([f"{number}, {printer.literal(outcome)}" for number, outcome in pairs])
-    rates = zip(model.numbers, model.probabilities.tolist(), strict=True)
-    has_nan = bool(schema.classes) and np.isnan(model.probabilities).any()
 
     def read(column: Column) -> str:
-        """A column that no test needs is still read, so that the module refuses what the model refuses."""
         assignment = f"{printer.variables[column.name]} = " * (column.name in printer.tested)
         return printer.listing(f"{assignment}_read(", ["row", *printer.read_arguments(column)], ")", 1)
 
+    decisions = printer.decisions("{}")
+    # A column that no test needs is still read, so that the module refuses what the model refuses.
+    reads = [*map(read, model.inputs)]
+    told = printer.reasons(reasons)
+    rates = zip(model.numbers, model.probabilities.tolist(), strict=True)
+    has_nan = bool(schema.classes) and np.isnan(model.probabilities).any()
+    uses_math = has_nan or model.calibrated or "math." in decisions + told
     return printer.source(
         "code/model.py.jinja",
         class_type=_TYPES[schema.target.kind],
         outcome_type=_TYPES[model.outcome_kind],
-        reads=[*map(read, model.inputs)],
+        reads=reads,
         decisions=decisions,
+        reasons=told,
+        reason_reads=[read(column) for column in model.inputs if column.name in printer.tested],
+        n_reasons=reasons or N_REASONS,
         probabilities=(printer.tuple_of(f"{number}: ", row, ",", 1) for number, row in rates),
-        needs_math=has_nan or any(column.kind.is_ordered for column in model.inputs),
+        needs_math=uses_math or any(column.kind.is_ordered for column in model.inputs),
     )

@@ -10,8 +10,7 @@ from dataclasses import dataclass
 from itertools import groupby, pairwise
 
 from treerules.model.conditions import Condition, Interval, Members
-from treerules.model.core import RuleModel
-from treerules.model.program import Decision, lower
+from treerules.model.program import Decision
 from treerules.model.schema import Column
 
 # A test that needs more cuts than this gets a feature of its own, which costs memory for each row.
@@ -32,7 +31,7 @@ class TreeInput:
 
 
 class Ensemble:
-    """Trees whose smallest result is `results[position]`, for the position of a row's rule.
+    """Trees for one or more targets. The smallest result of a target's trees stands for a row's rule.
 
     Every list but `features` and `leaves` has one item a node. A tree's first node is its root.
 
@@ -41,28 +40,33 @@ class Ensemble:
         leaves: The result at each leaf node.
     """
 
-    def __init__(self, model: RuleModel, columns: Sequence[Column], results: Sequence[int]) -> None:
+    def __init__(self, columns: Sequence[Column]) -> None:
         self.features = {TreeInput(column.name): index for index, column in enumerate(columns)}
         self.leaves: dict[int, int] = {}
         self.tree: list[int] = []
+        self.target: list[int] = []
         self.feature: list[int] = []
         self.cut: list[float] = []
         self.if_true: list[int] = []
         self.if_false: list[int] = []
         self.missing_is_true: list[int] = []
+        self.n_targets = 0
         self._columns = {column.name: column for column in columns}
         self._n_trees = 0
-        decisions = lower(model).decisions
+
+    def add(self, decisions: Sequence[Decision], results: Sequence[int]) -> None:
+        """Add a target, which gives `results[position]` where the decisions lead to that position."""
         if decisions[0].is_split:
             self._add_splits(decisions, results)
         else:
             self._add_list(decisions[0], results)
+        self.n_targets += 1
+        self._n_trees += 1
 
     def _add_splits(self, decisions: Sequence[Decision], results: Sequence[int]) -> None:
-        for _ in decisions:
-            self._node()
-        for node, (branches, _) in enumerate(decisions):
-            exits = [to if to >= 0 else self._leaf(results[~to]) for _, to in branches]
+        nodes = [self._node() for _ in decisions]
+        for node, (branches, _) in zip(nodes, decisions, strict=True):
+            exits = [nodes[to] if to >= 0 else self._leaf(results[~to]) for _, to in branches]
             self._split(node, [branch.alternatives[0][0] for branch in branches[:-1]], exits)
 
     def _add_list(self, decision: Decision, results: Sequence[int]) -> None:
@@ -139,6 +143,7 @@ class Ensemble:
 
     def _node(self) -> int:
         self.tree.append(self._n_trees)
+        self.target.append(self.n_targets)
         self.cut.append(0.0)
         for items in self.feature, self.if_true, self.if_false, self.missing_is_true:
             items.append(0)

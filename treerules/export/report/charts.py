@@ -1,12 +1,14 @@
-"""The report's three small charts."""
+"""The report's small charts."""
 
 import math
 from collections.abc import Callable, Sequence
 
+from treerules.export.report.cards import Band, cut_off
 from treerules.export.report.findings import Findings
 from treerules.export.report.shapes import ACCENT, INK, LINE, SOFT, Picture, svg
 from treerules.figures_text import amount, percent, plural, score
 from treerules.model.rule import rule_name
+from treerules.model.schema import ScoreOutcome
 
 _WIDTH, _HEIGHT = 500, 300
 _LEFT, _RIGHT, _TOP, _BOTTOM = 64, _WIDTH - 26, 34, _HEIGHT - 46
@@ -131,6 +133,8 @@ def error_chart(findings: Findings) -> str:
     points = []
     for row in sorted(findings.rows, key=lambda row: -row.weight)[:_MAX_DOTS]:
         figures = row.checked or row.counted
+        if isinstance(row.rule.outcome, ScoreOutcome):
+            continue
         if figures and figures.mean is not None and figures.deviation is not None:
             points.append((row.name, float(row.rule.outcome), figures.mean, figures.deviation))
     if not points:
@@ -147,4 +151,46 @@ def error_chart(findings: Findings) -> str:
         chart.line(chart.at(x, mean - spread), chart.at(x, mean + spread), colour="#a9c3e3")
     for name, x, mean, _ in points:
         chart.dot(*chart.at(x, mean), 3 if len(points) <= 60 else 2, ACCENT, f"{name}: mean {amount(mean)}")
+    return chart.svg()
+
+
+def spread_chart(findings: Findings, bands: Sequence[Band]) -> str:
+    """The share of the rows in each band of the score, with the positive class at the foot of each bar."""
+    edges = sorted(band.low for band in bands if band.low is not None)
+    if not edges or findings.model.leading is None:
+        return ""
+    step = edges[1] - edges[0] if edges[1:] else 1
+    chart = _Chart(
+        _Scale(findings.model.leading.name[:40], _ticks([edges[0] - step, edges[-1] + step]), _plain),
+        _Scale("Share of rows", _ticks([0, *(band.share for band in bands)]), _percent),
+    )
+    for band in bands:
+        low = edges[0] - step if band.low is None else band.low
+        parts = [(band.share, ACCENT)]
+        if findings.positive is not None and band.rate:
+            parts.append((band.share * band.rate, findings.palette.colour(findings.positive)))
+        for share, colour in parts:
+            (left, top), (right, bottom) = chart.at(low, share), chart.at(low + step, 0)
+            chart.box(left + 1, top, right - left - 2, bottom - top, colour)
+    if (cut := cut_off(findings)) in edges:
+        x, _ = chart.at(cut, 0)
+        chart.line((x, _TOP), (x, _BOTTOM), colour=INK, dash="4 4")
+        chart.text(x, _TOP - 18, ["cut-off"], anchor="middle", bold=True)
+    return chart.svg()
+
+
+def calibration_chart(findings: Findings, bands: Sequence[Band]) -> str:
+    """What each band of the score predicts, against what became of its rows."""
+    points = [(b, b.predicted, b.rate) for b in bands if b.predicted is not None and b.rate is not None]
+    ends = [end for _, *pair in points for end in pair]
+    if len(points) < 2 or max(map(abs, ends)) > 1e100:
+        return ""
+    is_regression = findings.model.schema.is_regression
+    text, exact = (_plain, amount) if is_regression else (_percent, percent)
+    ticks = _ticks(ends if is_regression else [0, *ends])
+    chart = _Chart(_Scale("Predicted", ticks, text), _Scale("Actual, in each band of the score", ticks, text))
+    chart.line(chart.at(ticks[0], ticks[0]), chart.at(ticks[-1], ticks[-1]), dash="4 4")
+    for band, predicted, actual in points:
+        tip = f"Score {band.name}: {exact(predicted)} predicted, {exact(actual)} actual"
+        chart.dot(*chart.at(predicted, actual), 2 + 10 * math.sqrt(band.share), ACCENT, tip)
     return chart.svg()

@@ -10,7 +10,7 @@ from treerules.export.report.findings import Findings
 from treerules.export.report.shapes import ACCENT, LINE, LINE_HEIGHT, SOFT, WASH, Picture, text_width, wrapped
 from treerules.figures_text import amount, count, plural
 from treerules.model.rule import rule_name
-from treerules.model.schema import Outcome, value_text
+from treerules.model.schema import Outcome, ScoreOutcome, value_text
 from treerules.model.tree import Tree
 
 _WIDTH = 1060
@@ -33,7 +33,7 @@ class DrawnNode:
     test: str
     counts: list[float]
     name: str = ""
-    outcome: Outcome | None = None
+    outcome: Outcome | ScoreOutcome | None = None
     depth: int = 0
     children: list["DrawnNode"] = field(default_factory=list)
 

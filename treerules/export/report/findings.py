@@ -24,7 +24,7 @@ from treerules.model.notation import literal_text, name_text
 from treerules.model.record import Assessment, Sample
 from treerules.model.risk import RiskStep, positive_class, ranking
 from treerules.model.rule import Rule, rule_name
-from treerules.model.schema import Column, Label
+from treerules.model.schema import Column, Label, value_text
 from treerules.model.scores import ratio
 
 FLAG_NAMES = {
@@ -37,7 +37,14 @@ FLAG_NAMES = {
 _WHERE = {"test": "in the test", "refit": "in validation", "data": "in this data"}
 # Rules that each list thousands of categories would otherwise make a page too large to open.
 _MAX_TEXT = 2_000_000
-_ALGORITHMS = {"cart": "CART", "c45": "C4.5", "id3": "ID3", "sliq": "SLIQ", "rules": "rule search"}
+_ALGORITHMS = {
+    "cart": "CART",
+    "c45": "C4.5",
+    "id3": "ID3",
+    "sliq": "SLIQ",
+    "rules": "rule search",
+    "points": "a search for points",
+}
 
 
 @dataclass(frozen=True)
@@ -213,11 +220,27 @@ class Findings:
         algorithm = _ALGORITHMS.get(training.algorithm, training.algorithm)
         text += f" Learned by {algorithm} from {plural(training.n_rows, 'row')}{source}."
         if training.cutoff is not None and training.positive is not None:
-            text += (
-                f" A rule was set to predict {literal_text(training.positive)} if at least "
-                f"{100 * training.cutoff:g}% of its rows had that outcome."
-            )
+            label, rate = literal_text(training.positive), f"{100 * training.cutoff:g}%"
+            if model.scorecards:
+                return f"{text} It was set to predict {label} from a probability of {rate} on."
+            text += f" A rule was set to predict {label} if at least {rate} of its rows had that outcome."
         return text
+
+    @property
+    def scoring(self) -> list[str]:
+        """For each score, how to add it up and what it means."""
+        lines = []
+        for card in self.model.scorecards:
+            text = (
+                f"{name_text(card.name)} starts at {card.start}, and every rule that matches adds its points."
+            )
+            if card.odds:
+                text += (
+                    f" At {value_text(card.odds.at)}, the odds of {literal_text(card.odds.label)} are "
+                    f"{card.odds.odds:.4g} to 1, and they double every {card.odds.doubling:.4g} points."
+                )
+            lines.append(text)
+        return lines
 
     @property
     def order(self) -> str:
@@ -259,5 +282,10 @@ class Findings:
         """The lines without which a drawing cannot be read."""
         return [
             f"Rules for {self.model.schema.target.name}. Fingerprint {self.model.fingerprint}.",
+            *self.scoring,
+            *(
+                f"Rule {t.number}: IF {self.phrases.rule(t)} THEN {self.phrases.action(t)}"
+                for t in self.model.terms
+            ),
             *self.readings,
         ]

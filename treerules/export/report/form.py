@@ -5,6 +5,7 @@ from treerules.export.report.findings import Findings
 from treerules.export.report.shapes import visible
 from treerules.model.conditions import Condition, is_missing
 from treerules.model.regions.values import unseen_label
+from treerules.model.rule import Rule
 from treerules.model.schema import Column, Kind, Label, value_text
 
 
@@ -20,25 +21,43 @@ def form_parts(findings: Findings) -> tuple[str, dict[str, object]]:
     conditions: dict[Condition, int] = {
         is_missing(column): place for place, column in enumerate(model.inputs)
     }
+
+    def entry(rule: Rule, **own: object) -> dict[str, object]:
+        cited = [
+            [conditions.setdefault(test, len(conditions)) for test in tests] for tests in rule.alternatives
+        ]
+        return {"number": str(rule.number), "alternatives": cited, **own}
+
     rules = [
+        entry(
+            rule,
+            outcome=value_text(rule.outcome),
+            colour=findings.palette.colour(rule.outcome),
+            isScore=position in model.score_outcomes,
+        )
+        for position, rule in enumerate(model.rules)
+    ]
+    cards = [
         {
-            "number": str(rule.number),
-            "outcome": value_text(rule.outcome),
-            "colour": findings.palette.colour(rule.outcome),
-            "alternatives": [
-                [conditions.setdefault(test, len(conditions)) for test in tests]
-                for tests in rule.alternatives
+            "name": card.name,
+            "start": card.start,
+            "terms": [
+                entry(term, points=term.outcome, text=findings.phrases.rule(term)) for term in card.terms
             ],
         }
-        for rule in model.rules
+        for card in model.scorecards
     ]
+    risk = model.calibrated and findings.positive is not None
     return to_javascript(model, list(conditions)), {
         "ordered": model.tree is None,
         "fields": [_field(column, findings) for column in model.inputs],
         "conditions": [
-            {"field": places[test.column], "text": findings.phrases.condition(test)} for test in conditions
+            {"field": places.get(test.column), "text": findings.phrases.condition(test)}
+            for test in conditions
         ],
         "rules": rules,
+        "cards": cards,
+        "risk": model.schema.classes.index(findings.positive) if risk else None,
     }
 
 

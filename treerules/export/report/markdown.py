@@ -3,12 +3,13 @@
 import re
 
 from treerules.export.rendering import render
-from treerules.export.report import tables
+from treerules.export.report import cards, tables
 from treerules.export.report.findings import FLAG_NAMES, Findings
 from treerules.export.report.shapes import visible
 from treerules.export.report.words import summary_lines
 from treerules.model.core import RuleModel
 from treerules.model.record import Assessment
+from treerules.model.rule import Rule
 from treerules.model.schema import Label, value_text
 
 # What could start markup, a table cell, a formula, an emoji or a link. An underscore within a word cannot,
@@ -34,6 +35,17 @@ def _table(grid: tables.Grid, figures: range) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (titles, rule, *rows))
 
 
+def _remarks(rule: Rule, *flags: str) -> str:
+    return "; ".join(filter(None, [*flags, rule.reason and f"Reason: {rule.reason}", rule.note]))
+
+
+def _term_table(findings: Findings) -> str:
+    grid = cards.term_grid(findings)
+    rows = [[*row, _remarks(term)] for row, term in zip(grid.rows, findings.model.terms, strict=True)]
+    with_remarks = tables.Grid([*grid.titles, "Remarks"], rows, [*grid.groups, ("", 1)])
+    return _table(with_remarks, range(2, len(grid.titles)))
+
+
 def _rule_table(findings: Findings) -> str:
     shown = tables.measures(findings)
     titles = [measure.title for group in shown.values() for measure in group]
@@ -43,11 +55,7 @@ def _rule_table(findings: Findings) -> str:
             findings.phrases.rule(row.rule),
             value_text(row.rule.outcome),
             *map(str, tables.cells(row, shown)),
-            "; ".join(
-                filter(
-                    None, [*(f"{FLAG_NAMES[flag]}: {why}" for flag, why in row.flags.items()), row.rule.note]
-                )
-            ),
+            _remarks(row.rule, *(f"{FLAG_NAMES[flag]}: {why}" for flag, why in row.flags.items())),
         ]
         for row in findings.rows
     ]
@@ -68,12 +76,15 @@ def to_markdown(
     model.require_complete()
     findings = Findings(model, assessment, positive)
     basis, *scores = summary_lines(model, findings.assessment)
-    risk = tables.risk_grid(findings)
+    risk, bands = tables.risk_grid(findings), cards.band_grid(findings)
     return render(
         "report/report.md.jinja",
         title=escaped(title or f"Rules for {model.schema.target.name}"),
         paragraphs=[_line(text) for text in (findings.description, model.note, basis) if text],
         scores=[*map(_line, scores)],
+        scoring=[*map(_line, findings.scoring)],
+        terms=_term_table(findings),
+        bands=bands and _table(bands, range(1, len(bands.titles))),
         order=findings.order,
         rules=_rule_table(findings),
         readings=[*map(_line, findings.readings)],

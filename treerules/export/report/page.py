@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from markupsafe import Markup
 
 from treerules.export.rendering import render
-from treerules.export.report import charts, tables
+from treerules.export.report import cards, charts, tables
 from treerules.export.report.drawing import draw
 from treerules.export.report.findings import FLAG_NAMES, Findings
 from treerules.export.report.form import form_parts
@@ -52,7 +52,8 @@ def to_html(
     """
     model.require_complete()
     findings = Findings(model, assessment, positive, MAX_LISTED)
-    strips, headline = draw(findings, MAX_DRAWN), findings.headline
+    strips, headline = [] if model.scorecards else draw(findings, MAX_DRAWN), findings.headline
+    bands = next(reversed(cards.bands(findings).values()), [])
     importances = Counter(model.training.importances if model.training else {})
     others = other_outcome_lines(model, headline) if headline else []
     module, logic = ("", None) if findings.left_out else form_parts(findings)
@@ -67,6 +68,9 @@ def to_html(
         confusion=headline and tables.confusion_grid(headline.scores),
         risk=tables.risk_grid(findings),
         risk_chart=Markup(charts.risk_chart(findings)),
+        bands=cards.band_grid(findings),
+        spread_chart=Markup(charts.spread_chart(findings, bands)),
+        calibration_chart=Markup(charts.calibration_chart(findings, bands)),
         size_chart=Markup(charts.size_chart(findings)),
         error_chart=Markup(charts.error_chart(findings)),
         drawing=[
@@ -92,6 +96,7 @@ def _table_values(findings: Findings) -> dict[str, object]:
         "findings": findings,
         "model": findings.model,
         "measures": tables.measures(findings),
+        "terms": cards.term_grid(findings),
         "cells": tables.cells,
         "flag_names": FLAG_NAMES,
         "percent": percent,

@@ -4,10 +4,12 @@ import colorsys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from treerules.export.report.shapes import ACCENT
 from treerules.figures_text import percent
 from treerules.model.core import RuleModel
-from treerules.model.schema import Label, Outcome, value_text
+from treerules.model.schema import Label, Outcome, ScoreOutcome, value_text
 from treerules.model.scores import ratio
 
 _COLOURS = (ACCENT, "#c2500f", "#14795a", "#8b46a8", "#8a6d00", "#0e7c94", "#b8336a", "#5d6f1a", "#7a4a32")
@@ -34,12 +36,12 @@ def _colour(index: int) -> str:
 
 class Palette:
     def __init__(self, model: RuleModel, classes: Sequence[Label], positive: Label | None) -> None:
-        values = [0.0, *model.outcomes.tolist()] if model.schema.is_regression else [0.0]
+        values = [0.0, *np.nan_to_num(model.outcomes).tolist()] if model.schema.is_regression else [0.0]
         self._low, self._span = min(values), max(values) - min(values)
         ordered = sorted(classes, key=lambda label: label == positive)
         self.colours = {value_text(label): _colour(index) for index, label in enumerate(ordered)}
 
-    def colour(self, outcome: Outcome) -> str:
+    def colour(self, outcome: Outcome | ScoreOutcome) -> str:
         return self.colours.get(value_text(outcome), _OTHER) if self.colours else ACCENT
 
     def magnitude(self, outcome: float) -> float:

@@ -2,7 +2,7 @@
 
 from treerules.figures_text import amount, percent, plural, score
 from treerules.model.core import RuleModel
-from treerules.model.figures import current_assessment, other_outcomes, stability_index
+from treerules.model.figures import compares_scores, current_assessment, other_outcomes, stability_index
 from treerules.model.notation import literal_text
 from treerules.model.record import Assessment, Sample, Scores
 from treerules.model.schema import Label
@@ -89,7 +89,8 @@ def stability_lines(assessment: Assessment) -> list[str]:
     verdict = (
         "much as" if index < 0.1 else "somewhat otherwise than" if index < 0.25 else "very differently from"
     )
-    return [f"Population stability index {score(index)}: rows spread over the rules {verdict} before"]
+    over = "scores" if compares_scores(assessment.counted, assessment.checked) else "rules"
+    return [f"Population stability index {score(index)}: rows spread over the {over} {verdict} before"]
 
 
 def summary_lines(model: RuleModel, assessment: Assessment | None = None) -> list[str]:

@@ -4,10 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from treerules.errors import TreerulesError, suggestion
 from treerules.export.checksums import CODE, blank_seal
+from treerules.export.reasons import check_count
 from treerules.export.rendering import render
 from treerules.export.sql import forms
 from treerules.export.sql.dialects import DIALECTS, find_dialect
 from treerules.export.sql.query import Query
+from treerules.export.sql.selects import select
 from treerules.feedback import option
 from treerules.model.core import RuleModel
 
@@ -21,6 +23,7 @@ _TAKEN_BY = {
     "rule": ("where",),
     "function": ("function",),
     "keep": _SELECTS,
+    "reasons": _SELECTS,
     "probabilities": (*_SELECTS, "update"),
     "fingerprint": (*_SELECTS, "update"),
 }
@@ -38,24 +41,29 @@ def to_sql(
     keep: str | Sequence[str] | None = None,
     probabilities: bool = False,
     fingerprint: bool = False,
+    reasons: int | None = None,
     columns: Mapping[str, str] | None = None,
     prefix: str = "",
     typed: bool | None = None,
     types: Mapping[str, str] | None = None,
 ) -> str:
-    """One SELECT that keeps the table's columns and adds `prediction` and `rule_id`, or another `form`.
+    """One SELECT that keeps the table's columns and adds the outputs, or another `form`.
 
     `Model.to_sql` describes the options.
     """
     kept = [keep] if isinstance(keep, str) else None if keep is None else [*keep]
-    given = {"view": view, "rule": rule, "function": function, "keep": kept}
+    given = {"view": view, "rule": rule, "function": function, "keep": kept, "reasons": reasons}
     form = _form(form, given | {"probabilities": probabilities or None, "fingerprint": fingerprint or None})
+    if reasons is not None:
+        check_count(reasons)
     source = model.training and model.training.source_table
     engine = find_dialect(dialect or (source.dialect if source else "duckdb"))
     if source and source.dialect == engine.name and table in (None, source.name):
         table, types = source.name, source.types if types is None and not columns else types
     table, types = "data" if table is None else table, None if typed is False else types
-    query = Query(model, engine, columns or {}, probabilities, fingerprint, prefix, bool(typed), types)
+    query = Query(
+        model, engine, columns or {}, probabilities, fingerprint, prefix, bool(typed), types, reasons or 0
+    )
     if form == "function":
         body = forms.functions(query := forms.with_arguments(query), function)
     elif rule is not None:
@@ -68,7 +76,7 @@ def to_sql(
         body = (
             forms.view(query, table, view, kept)
             if form == "view"
-            else query.select(engine.table(table), kept)
+            else select(query, engine.table(table), kept)
         )
     header = {**query.header(), "seal": blank_seal(model), "form": form}
     text = render("sql/file.sql.jinja", **header, body=body.rstrip("\n"))

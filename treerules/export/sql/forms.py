@@ -6,8 +6,9 @@ from dataclasses import replace
 from treerules.errors import TreerulesError
 from treerules.export.sql.dialects import Dialect
 from treerules.export.sql.literals import name_parts
-from treerules.export.sql.logic import indented
-from treerules.export.sql.query import Query, listed_lines
+from treerules.export.sql.logic import indented, listed_lines
+from treerules.export.sql.query import Query
+from treerules.export.sql.selects import select
 from treerules.feedback import option
 from treerules.model.schema import Kind
 
@@ -25,7 +26,7 @@ def view(query: Query, table: str, name: str | None, keep: list[str] | None) -> 
             f"In BigQuery, a view and its table are named with their dataset, "
             f"as in {option('table', 'bank.loans')}."
         )
-    return f"{dialect.create_view.format(dialect.table(name))}\n{query.select(dialect.table(table), keep)}"
+    return f"{dialect.create_view.format(dialect.table(name))}\n{select(query, dialect.table(table), keep)}"
 
 
 def update(query: Query, table: str) -> str:
@@ -49,16 +50,16 @@ def with_arguments(query: Query) -> Query:
 
 
 def functions(query: Query, name: str | None) -> str:
-    """One function of the inputs for the prediction, and one for the rule's number."""
+    """One function of the inputs for the prediction, one for the rule's number, and one for each score."""
     dialect, model = query.dialect, query.model
     name = name or query.prefix + "_".join(
         ["predict", *re.findall("[a-z0-9]+", model.schema.target.name.lower()[:30])]
     )
-    names = (name, _suffixed(name, "_rule_id"))
+    endings = ["rule_id", *(re.sub(r"\W", "_", card.name) for card in model.scorecards)]
+    names = [name, *(_suffixed(name, f"_{ending}") for ending in model.schema.output_names(endings, ()))]
+    kinds = [model.outcome_kind, *[Kind.INTEGER] * len(endings)]
     statements = []
-    for own, kind, lines in zip(
-        names, (model.outcome_kind, Kind.INTEGER), query.expressions().values(), strict=True
-    ):
+    for own, kind, lines in zip(names, kinds, query.expressions().values(), strict=True):
         if dialect.name == "duckdb":
             start = f"CREATE OR REPLACE MACRO {dialect.table(own)}({', '.join(query.names.values())}) AS"
         else:

@@ -18,17 +18,27 @@ FLAT_LEAVES = 32
 _FLAT_RULES = 200
 _WIDTH = 106
 # Engines parse a AND b AND c as a tree, and stop at a depth of 1,000.
-_LONGEST_CHAIN = 50
+LONGEST_CHAIN = 50
 
 
 def indented(lines: Iterable[str], levels: int = 1) -> list[str]:
     return ["  " * levels + line for line in lines]
 
 
+def listed_lines(items: Iterable[Sequence[str]]) -> list[str]:
+    """The lines of several items, with commas between the items."""
+    lines: list[str] = []
+    for item in items:
+        if lines:
+            lines[-1] += ","
+        lines += item
+    return lines
+
+
 def _grouped(tests: Sequence[str], operator: str) -> Sequence[str]:
-    while len(tests) > _LONGEST_CHAIN:
-        starts = range(0, len(tests), _LONGEST_CHAIN)
-        tests = [f"({f' {operator} '.join(tests[start : start + _LONGEST_CHAIN])})" for start in starts]
+    while len(tests) > LONGEST_CHAIN:
+        starts = range(0, len(tests), LONGEST_CHAIN)
+        tests = [f"({f' {operator} '.join(tests[start : start + LONGEST_CHAIN])})" for start in starts]
     return tests
 
 
@@ -58,7 +68,7 @@ class Logic:
             then = "CASE" if result is None else results[result]
             if is_read and result is not None and remarks[result] and (test or lines or checks):
                 then += f"  -- {remarks[result]}"
-            lines += indented([f"ELSE {then}"] if test is None else self._when(test, then), depth)
+            lines += indented([f"ELSE {then}"] if test is None else self.when(test, then), depth)
             lines += indented(["END"], depth - 1) if test is None and depth else []
         return case_of([*checks, *lines])
 
@@ -66,7 +76,7 @@ class Logic:
         """One WHEN for each rule."""
         lines = []
         for rule, result in zip(rules, results, strict=True):
-            lines += [f"ELSE {result}"] if rule.is_else else self._when(rule.alternatives, result)
+            lines += [f"ELSE {result}"] if rule.is_else else self.when(rule.alternatives, result)
         return lines
 
     def matches(self, alternatives: Sequence[Alternative]) -> list[str]:
@@ -78,7 +88,8 @@ class Logic:
         first, *others = _grouped(whole or [FALSE], "OR")
         return [first, *(f"OR {test}" for test in others)]
 
-    def _when(self, alternatives: Sequence[Alternative], result: str) -> list[str]:
+    def when(self, alternatives: Sequence[Alternative], result: str) -> list[str]:
+        """The lines of one WHEN."""
         first, *others = self.matches(alternatives)
         line = " ".join(["WHEN", first, *others, "THEN", result])
         if len(line) <= _WIDTH or not others:

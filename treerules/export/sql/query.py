@@ -1,4 +1,4 @@
-"""The pieces of an export: the inputs, the rules and the outputs, put together in each form."""
+"""The pieces of an export: the inputs, the rules and the outputs."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,49 +6,33 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from treerules.errors import TreerulesError, suggestion
-from treerules.export.rendering import render
+from treerules.export.outputs import Outputs, outputs_of
 from treerules.export.sql.dialects import Dialect
 from treerules.export.sql.inputs import EXPECTED, Input, mapping_option, table_names
 from treerules.export.sql.literals import comment
-from treerules.export.sql.logic import FLAT_LEAVES, Logic, case_of, indented, lookup
+from treerules.export.sql.logic import Logic, case_of, indented
 from treerules.export.sql.operands import Operand, rough_test, typed_operand, with_stand_ins
-from treerules.export.sql.types import SqlType, sql_type
+from treerules.export.sql.sums import probability, sum_lines
+from treerules.export.sql.types import Family, SqlType, sql_type
 from treerules.feedback import option
 from treerules.model.conditions import Condition
 from treerules.model.core import RuleModel
-from treerules.model.schema import value_text
+from treerules.model.schema import Kind, Outcome, value_text
 
-# Ends the line of a SELECT that lists the table's columns.
-KEPT = "  -- kept"
 # Reading a column takes one line up to this length, and is folded past it.
 _LONGEST_LINE = 280
 
 
 def output_names(
-    model: RuleModel, dialect: Dialect, taken: Iterable[str] = (), prefix: str = ""
-) -> list[str]:
-    """The names of the prediction, the rule number, the fingerprint and each class's probability."""
-    labelled = [f"{prefix}probability_{value_text(label)}" for label in model.schema.classes]
-    for place, name in enumerate(labelled):
-        # Sixty bytes leave PostgreSQL and MySQL room for underscores.
-        if not dialect.fits(name) or len(name.encode()) > 60:
-            labelled[place] = f"{prefix}probability_{place}"
-    wanted = (*(prefix + name for name in ("prediction", "rule_id", "fingerprint")), *labelled)
-    return model.schema.output_names(wanted, taken, lambda name: dialect.fold(name.lower()))
+    model: RuleModel, dialect: Dialect, taken: Iterable[str] = (), prefix: str = "", n_reasons: int = 0
+) -> Outputs:
+    """The names of the outputs, as the engine gives them back."""
 
+    def fits(name: str) -> bool:
+        """Sixty bytes leave PostgreSQL and MySQL room for underscores."""
+        return dialect.fits(name) and len(name.encode()) <= 60
 
-def listed_lines(items: Iterable[Sequence[str]]) -> list[str]:
-    """The lines of several items, with commas between the items."""
-    lines: list[str] = []
-    for item in items:
-        if lines:
-            lines[-1] += ","
-        lines += item
-    return lines
-
-
-def _named(lines: Sequence[str], name: str) -> list[str]:
-    return [*lines[:-1], f"{lines[-1]} AS {name}"]
+    return outputs_of(model, taken, prefix, n_reasons, fits, lambda name: dialect.fold(name.lower()))
 
 
 def _one_line(lines: Iterable[str]) -> str:
@@ -63,6 +47,7 @@ class Query:
         columns: The table's name for each column that the model calls otherwise.
         typed: Whether each column has the natural type of its kind, unless `types` says otherwise.
         types: The declared type of each column of the table, by its name there, if they are known.
+        reasons: How many of them to give.
     """
 
     model: RuleModel
@@ -73,6 +58,7 @@ class Query:
     prefix: str = ""
     typed: bool = False
     types: Mapping[str, str] | None = None
+    reasons: int = 0
 
     def __post_init__(self) -> None:
         self.model.require_complete()
@@ -91,11 +77,12 @@ class Query:
         return table_names(self.model, self.dialect, self.columns)
 
     @cached_property
-    def _outputs(self) -> list[str]:
-        return output_names(self.model, self.dialect, self.columns.values(), self.prefix)
+    def outputs(self) -> Outputs:
+        return output_names(self.model, self.dialect, self.columns.values(), self.prefix, self.reasons)
 
     @cached_property
-    def _table_types(self) -> dict[str, str]:
+    def table_types(self) -> dict[str, str]:
+        """The declared types, by names as the engine compares them."""
         return {self.dialect.fold(name): declared for name, declared in (self.types or {}).items()}
 
     @cached_property
@@ -104,7 +91,7 @@ class Query:
         dialect, found = self.dialect, {}
         for column in self.model.inputs if self.typed or self.types is not None else ():
             name = self.columns.get(column.name, column.name)
-            declared = self._table_types.get(
+            declared = self.table_types.get(
                 dialect.fold(name), dialect.types[column.kind] if self.typed else None
             )
             if declared is None:
@@ -122,27 +109,42 @@ class Query:
 
     @cached_property
     def _conditions(self) -> dict[str, list[Condition]]:
-        found: dict[str, list[Condition]] = {name: [] for name in self.names}
-        for test in {test for rule in self.model.rules for tests in rule.alternatives for test in tests}:
+        found: dict[str, list[Condition]] = {name: [] for name in self.model.schema.testable}
+        for test in {test for rule in self.model.all_rules for tests in rule.alternatives for test in tests}:
             found[test.column].append(test)
         return found
 
-    @cached_property
-    def results(self) -> dict[str, list[str]]:
-        """For each output, by its name as SQL, every rule's value."""
-        prediction, rule_id, fingerprint, *classes = self._outputs
-        results = {prediction: self.model.outcomes.tolist(), rule_id: self.model.numbers.tolist()}
-        if self.probabilities:
-            results |= zip(
-                map(self.dialect.identifier, classes), self.model.probabilities.T.tolist(), strict=True
-            )
+    @property
+    def added(self) -> list[str]:
+        """The names of the outputs that were asked for."""
+        names = self.outputs
+        optional = [*names.probabilities * self.probabilities, *[names.fingerprint] * self.fingerprint]
+        return [names.prediction, names.rule_id, *names.scores.values(), *optional, *names.reasons]
+
+    def results(self, scores: Mapping[str, str]) -> dict[str, list[str]]:
+        """For each output but reasons, by its name as SQL, every rule's value. `scores` has each as SQL."""
+        model, dialect, names, n_rules = self.model, self.dialect, self.outputs, len(self.model.numbers)
+
+        def literals(values: Sequence[Outcome]) -> list[str]:
+            spelt = {value: dialect.literal(value) for value in {*values}}
+            return [spelt[value] for value in values]
+
+        predictions = literals(model.outcomes.tolist())
+        for position, outcome in model.score_outcomes.items():
+            # A factor is a float, and so makes the result one.
+            score = scores[outcome.name] + f" * {dialect.literal(1.0)}" * (outcome.times == outcome.over)
+            predictions[position] = outcome.spelt(score, dialect.literal)
+        results = {names.prediction: predictions, names.rule_id: literals(model.numbers.tolist())}
+        results |= {dialect.name_of(name): [scores[own]] * n_rules for own, name in names.scores.items()}
+        for place, name in enumerate(names.probabilities * self.probabilities):
+            if card := model.calibrated:
+                rates = [probability(card, model.schema.classes[place], scores[card.name], dialect)] * n_rules
+            else:
+                rates = literals(model.probabilities[:, place].tolist())
+            results[dialect.identifier(name)] = rates
         if self.fingerprint:
-            results[fingerprint] = [self.model.fingerprint] * len(self.model.numbers)
-        spelt = {
-            name: {value: self.dialect.literal(value) for value in {*values}}
-            for name, values in results.items()
-        }
-        return {name: [spelt[name][value] for value in values] for name, values in results.items()}
+            results[names.fingerprint] = literals([model.fingerprint] * n_rules)
+        return results
 
     def header(self) -> dict[str, object]:
         """What the comment at the top says."""
@@ -180,7 +182,22 @@ class Query:
         )
         return {name: operand for name, operand in operands if operand}
 
-    def _inline(self, alias: str = "") -> tuple[Logic, list[str]]:
+    @property
+    def is_plain(self) -> bool:
+        """Whether the rules can compare every input as it is."""
+        return len(self._plain()) == len(self.names)
+
+    def _logic(self, operands: Mapping[str, Operand], scores: Mapping[str, str]) -> Logic:
+        whole = sql_type(self.dialect.types[Kind.INTEGER], self.dialect.name)._replace(family=Family.INTEGER)
+        sums = {
+            name: Operand(
+                Input(self.model.schema[name], self.dialect, value), value, whole, is_nullable=False
+            )
+            for name, value in scores.items()
+        }
+        return Logic(self.model, self.dialect, {**operands, **sums})
+
+    def inline(self, alias: str, scores: Mapping[str, str]) -> tuple[Logic, list[str]]:
         """Rules that read each column where they test it, and the checks that must come first."""
         operands, checks = self._plain(alias), []
         for name, source in self._inputs(alias).items():
@@ -188,12 +205,25 @@ class Query:
                 value, check = replace(source, is_immutable=True).read()
                 operands[name] = Operand(source, _one_line(value))
                 checks += check
-        return Logic(self.model, self.dialect, operands), checks
+        return self._logic(operands, scores), checks
 
-    def _staged(self) -> tuple[Logic, dict[str, list[str]]]:
+    def _standalone(self) -> tuple[Logic, list[str], dict[str, str]]:
+        """As `inline` over unqualified columns, with each score added up wherever it is used."""
+        terms, _ = self.inline("", {})
+        scores = {
+            card.name: "\n    ".join(sum_lines(terms, card, self.dialect)) for card in self.model.scorecards
+        }
+        logic, checks = self.inline("", scores)
+        if scores:
+            logic.n_terms = terms.n_terms * sum(
+                len(rule.columns & scores.keys()) for rule in self.model.rules
+            )
+        return logic, checks, scores
+
+    def staged(self, scores: Mapping[str, str]) -> tuple[Logic, dict[str, list[str]]]:
         """Rules on named values, and by name the expressions that read each of those once."""
         shape, operands, stage = self.dialect.shape, self._plain(), {}
-        names = self._helpers() if shape == "hidden" else self.names
+        names = self.helpers(self.names, "in") if shape == "hidden" else self.names
         for name, source in self._inputs("t." * (shape in ("json_each", "lateral"))).items():
             if name not in operands:
                 value, check = source.read()
@@ -202,117 +232,52 @@ class Query:
                 value = value if template == "{0}" else [template.format(_one_line(value))]
                 lines = case_of([*check, f"ELSE {value[0]}", *indented(value[1:])]) if check else value
                 stage[names[name]] = [line] if len(line := _one_line(lines)) <= _LONGEST_LINE else lines
-        return Logic(self.model, self.dialect, operands), stage
+        return self._logic(operands, scores), stage
 
-    def _helpers(self) -> dict[str, str]:
+    def helpers(self, names: Iterable[str], ending: str) -> dict[str, str]:
         """Names for the values that stand beside the table's own columns until the last step drops them."""
-        in_table = (*self.model.schema.positions, *self.columns.values(), *self._table_types)
+        in_table = (*self.model.schema.positions, *self.columns.values(), *self.table_types, *self.added)
         taken = {name.casefold() for name in in_table}
         helpers = {}
-        for name in self.names:
-            helper = "_".join([*re.findall(r"[^\W_]+", name[:40]), "in"])
-            while helper.casefold() in taken or helper == "in":
+        for name in names:
+            helper = "_".join([*re.findall(r"[^\W_]+", name[:40]), ending])
+            while helper.casefold() in taken or helper == ending:
                 helper += "_"
             taken.add(helper.casefold())
             plain = re.fullmatch("[A-Za-z][A-Za-z0-9_]*", helper)
             helpers[name] = helper if plain else self.dialect.quote(helper)
         return helpers
 
-    def select(self, table: str, keep: Sequence[str] | None = None) -> str:
-        """The table's columns, or those to `keep`, and the outputs."""
-        dialect, shape = self.dialect, self.dialect.shape
-        self._refuse_clashes(keep)
-        is_plain = len(self._plain()) == len(self.names)
-        checks: list[str] = []
-        stage: dict[str, list[str]] = {}
-        if shape == "json_table":
-            logic, checks = self._inline("" if is_plain else "t.")
-        else:
-            logic, stage = self._staged()
-        # A few rules are written out for each output. Otherwise they give a number, which is looked up.
-        is_direct = len(self.model.numbers) <= FLAT_LEAVES + 1 and not self.probabilities
-        is_direct &= is_plain or not shape.startswith("json")
-        if shape == "postgres":
-            # Its subqueries cost more than the rules do, and may name the table's columns only 1,664 times.
-            is_direct |= is_plain and not self.probabilities
-        if shape in ("postgres", "json_each"):
-            # In SQLite, a bare name could also be one of the columns of json_each.
-            stage = (
-                {}
-                if is_direct and is_plain
-                else {name: [f"t.{name}"] for name in self.names.values()} | stage
-            )
-        number = self.model.schema.output_name("matched_rule_number")
-        matched = {"hidden": number, "json_each": "matched.value"}.get(shape, f"matched.{number}")
-        numbers = self.results[self._outputs[1]]
-        rules = [] if is_direct else logic.case(numbers, self._outcome_remarks(), checks)
-        outputs = (
-            self.cases(logic)
-            if is_direct
-            else {
-                name: [matched]
-                if results is numbers
-                else lookup(dialect, matched, self.model.numbers.tolist(), results)
-                for name, results in self.results.items()
-            }
-        )
-        template = shape if stage or rules else "plain"
-        alias = "t." * (template != "hidden")
-        text = render(
-            f"sql/{template}.sql.jinja",
-            dialect=dialect,
-            table=table + dialect.alias,
-            kept=keep and ", ".join(alias + dialect.name_of(name) for name in keep) + f",{KEPT}",
-            clashes=[*outputs] if dialect.hides_clashes and not keep and self.types is None else [],
-            number=number,
-            rules=rules,
-            outputs=listed_lines(_named(lines, name) for name, lines in outputs.items()),
-            inputs=listed_lines(_named(lines, name) for name, lines in stage.items()),
-            helpers=[*stage, *[number] * bool(rules)],
-        )
-        return self.within_limits(text, logic, [rules, *outputs.values()])
-
-    def _refuse_clashes(self, keep: Sequence[str] | None) -> None:
-        fold = self.dialect.fold
-        for name in (name for name in keep or () if self.types and fold(name) not in self._table_types):
-            raise TreerulesError(
-                f'The table has no column "{name}" to keep. {suggestion(name, self.types or ())}'
-            )
-        kept = {*map(fold, keep)} if keep else self._table_types
-        for name in (name for name in self.results if fold(name) in kept):
-            raise TreerulesError(
-                f'The table already has a column "{name}". Add {option("prefix", "new_")}, or choose the '
-                f"columns with {option('keep')}."
-            )
-
-    def _outcome_remarks(self) -> list[str]:
-        return [comment(value_text(outcome)) for outcome in self.model.outcomes.tolist()]
-
-    def cases(self, logic: Logic, checks: Sequence[str] = ()) -> dict[str, list[str]]:
+    def cases(
+        self, logic: Logic, results: Mapping[str, list[str]], checks: Sequence[str] = ()
+    ) -> dict[str, list[str]]:
         """An expression for each output. The prediction's has each rule in full, and the others are brief."""
         remarks = [f"rule {number}" if number else "" for number in self.model.numbers.tolist()]
+        n_checked = 2 + len(self.model.scorecards)
         return {
-            name: logic.case(results, remarks if place == 0 else (), checks)
-            if place < 2 or len(set(results)) > 1
-            else results[:1]
-            for place, (name, results) in enumerate(self.results.items())
+            name: logic.case(values, remarks if place == 0 else (), checks)
+            if place < 2 or len(set(values)) > 1
+            else case_of([*(checks if place < n_checked else ()), f"ELSE {values[0]}"])
+            for place, (name, values) in enumerate(results.items())
         }
 
     def expressions(self) -> dict[str, list[str]]:
         """Each output as an expression over unqualified columns."""
-        logic, checks = self._inline()
-        cases = self.cases(logic, checks)
-        self.within_limits("\n".join(cases[self._outputs[0]]), logic, cases.values())
+        logic, checks, scores = self._standalone()
+        cases = self.cases(logic, self.results(scores), checks)
+        self.within_limits("\n".join(cases[self.outputs.prediction]), logic, cases.values())
         return cases
 
     def where(self, number: int) -> str:
         """The rows that one rule decides: those that it matches, less those that an earlier rule takes."""
         numbers = self.model.numbers.tolist()
         if number not in numbers:
-            raise TreerulesError(f"The model has no rule {number}. {suggestion('', map(str, numbers))}")
+            is_term = any(term.number == number for term in self.model.terms)
+            cause = f"Rule {number} only adds points" if is_term else f"The model has no rule {number}"
+            raise TreerulesError(f"{cause}. {suggestion('', map(str, numbers))}")
         rule = self.model.rules[position := numbers.index(number)]
         earlier = self.model.rules[:position] if rule.is_else or not self.model.tree else ()
-        logic, checks = self._inline()
+        logic, checks, _ = self._standalone()
         # An index serves only tests that stand outside any CASE.
         tests = [*self._rough_tests(rule.alternatives[0])] if len(rule.alternatives) == 1 else []
         if not (checks or rule.is_else):
@@ -330,7 +295,7 @@ class Query:
 
     def _rough_tests(self, conditions: Iterable[Condition]) -> Iterable[str]:
         inputs, plain = self._inputs(""), self._plain()
-        for condition in conditions:
+        for condition in (test for test in conditions if test.column in inputs):
             source, operand = inputs[condition.column], plain.get(condition.column)
             is_converted = operand is None or operand.value != source.source
             if is_converted and source.type and (test := rough_test(source, source.type, condition)):

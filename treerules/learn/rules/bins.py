@@ -42,6 +42,11 @@ class ColumnBins:
     def n_bins(self) -> int:
         return len(self.cuts) + 1 if self.column.kind.is_ordered else int(self.groups.max(initial=0)) + 1
 
+    @property
+    def usable(self) -> int:
+        """The mask of the bins that hold rows."""
+        return (1 << self.n_bins) - 1 | self.has_missing << MISSING_BIN
+
     def of(self, values: Floats) -> Ints:
         missing = np.isnan(values)
         if self.column.kind.is_ordered:

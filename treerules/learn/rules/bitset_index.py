@@ -11,7 +11,10 @@ from treerules.learn.rules.bins import MISSING_BIN, ColumnBins
 from treerules.learn.tree.lists import Words
 from treerules.model.schema import Flags, Floats, Ints
 from treerules.model.table import Dataset
+from treerules.parallel import kernel
 
+# The bin of a place that only fills a word up.
+NO_BIN = 255
 # In regression, the target is rounded to this many levels while lists are searched.
 _N_LEVELS = 24
 # Rows of one class are grouped by how far the forest agrees with it.
@@ -64,15 +67,28 @@ def lay_out(
     order = np.argsort(strata, kind="stable")
     places = np.empty(len(strata), np.intp)
     places[order] = np.arange(len(strata)) + (64 * starts[:-1] - (sizes.cumsum() - sizes))[strata[order]]
-    up_to = np.empty((len(binnings), MISSING_BIN + 1, starts[-1]), np.uint64)
-    bins, edges = np.full(64 * starts[-1], 255, np.uint8), np.arange(MISSING_BIN + 1, dtype=np.uint8)
-    for bits, (position, binning) in zip(up_to, binnings.items(), strict=True):
-        bins[places] = binning.of(np.concatenate([part.data.table.values[position] for part in parts]))
-        bits[:] = np.packbits(bins <= edges[:, None], axis=1).view(np.uint64)
+    bins = np.full((64 * starts[-1], len(binnings)), NO_BIN, np.uint8)
+    for own, (position, binning) in zip(bins.T, binnings.items(), strict=True):
+        own[places] = binning.of(np.concatenate([part.data.table.values[position] for part in parts]))
 
     ordered = np.array([binning.column.kind.is_ordered for binning in binnings.values()], bool)
-    usable = [(1 << binning.n_bins) - 1 | binning.has_missing << MISSING_BIN for binning in binnings.values()]
-    return BitsetIndex(up_to, starts, mean_losses, support, ordered, np.array(usable, np.uint64), impurity)
+    usable = np.array([binning.usable for binning in binnings.values()], np.uint64)
+    return BitsetIndex(rows_up_to(bins), starts, mean_losses, support, ordered, usable, impurity)
+
+
+@kernel
+def rows_up_to(bins: Ints) -> Words:
+    """`BitsetIndex.up_to`, from bins of shape (rows, columns). Row `r` is bit `r % 64` of word `r // 64`."""
+    up_to = np.zeros((bins.shape[1], MISSING_BIN + 1, len(bins) // 64), np.uint64)
+    for row in range(len(bins)):
+        for column in range(bins.shape[1]):
+            if bins[row, column] != NO_BIN:
+                up_to[column, bins[row, column], row // 64] |= np.uint64(1) << np.uint64(row % 64)
+    for bits in up_to:
+        for bin in range(MISSING_BIN):
+            for word in range(bits.shape[1]):
+                bits[bin + 1, word] |= bits[bin, word]
+    return up_to
 
 
 def _class_losses(parts: Sequence[Evidence], objective: Objective) -> tuple[Ints, Floats]:

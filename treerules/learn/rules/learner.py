@@ -1,11 +1,11 @@
 """Learning a rule list from end to end."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
 from treerules.feedback import progress
+from treerules.learn.curves import fit_with_curve
 from treerules.learn.objective import Objective
 from treerules.learn.prune.outliers import UNBOUNDED, capped
 from treerules.learn.rules.annealing import Schedule, anneal
@@ -13,7 +13,7 @@ from treerules.learn.rules.bins import MAX_WIDTH, Grove, bin_columns, path_rules
 from treerules.learn.rules.bitset_index import Evidence, lay_out
 from treerules.learn.rules.forest import Forest
 from treerules.learn.rules.polish import Draft, Polisher, following_stand_ins
-from treerules.learn.rules.sampling import SEARCH_ROWS, search_sample
+from treerules.learn.rules.sampling import search_sample
 from treerules.learn.rules.tree_draft import tree_draft
 from treerules.learn.settings import Settings
 from treerules.learn.source import MemorySource
@@ -24,8 +24,7 @@ from treerules.learn.trees import MEAN_DIGITS, shares, tidy_counts
 from treerules.learn.validation.folds import Observations
 from treerules.model.conditions import merged
 from treerules.model.core import RuleModel
-from treerules.model.predictor import positions
-from treerules.model.record import CurvePoint, Training
+from treerules.model.record import Training
 from treerules.model.rule import Rule
 from treerules.model.schema import Ints
 from treerules.model.thresholds import rounded
@@ -40,18 +39,11 @@ _N_SEARCHES, _MOST_STEPS, _WORK_A_ROW = 2, 300_000, 17_000
 _TREE_HANDICAP = 1.5
 # From this many rows up, if neither a forest nor a pruned tree beats a guess, no list is searched for.
 _FEWEST_JUDGED = 100
-CURVE_COSTS = (32.0, 16.0, 8.0, 4.0, 2.0, 1.0, 0.5, 0.25)
 
 
 def learn(rows: Observations, settings: Settings, validation: None) -> RuleModel:
     """Learn a rule list, and its curve if that is asked for. A list is not pruned on validation rows."""
-    learner = ListLearner(rows, settings)
-    cost = 1.0 if settings.condition_cost is None else settings.condition_cost
-    model = learner.fit(cost)
-    if not settings.curve:
-        return model
-    assert model.training
-    return replace(model, training=replace(model.training, curve=_curve(learner, rows, settings, cost)))
+    return fit_with_curve(ListLearner, rows, settings)
 
 
 class ListLearner:
@@ -176,28 +168,3 @@ class ListLearner:
             [binnings[column].condition(mask) for column, mask in zip(*rule, strict=True) if column >= 0]
             for rule in zip(columns.tolist(), masks.tolist(), strict=True)
         ]
-
-
-def _curve(
-    learner: ListLearner, rows: Observations, settings: Settings, chosen: float
-) -> tuple[CurvePoint, ...]:
-    """The size of the list at each condition cost, and its score on rows held out of five refits."""
-    costs, data, seed = sorted({*CURVE_COSTS, chosen}, reverse=True), rows.data, settings.seed
-    losses, baseline = np.zeros(len(costs)), 0.0
-    for held in [rows.holdout(0.2, seed)] if data.table.n_rows > SEARCH_ROWS else rows.folds(5, seed):
-        refit, test = ListLearner(rows.without(held), settings), data.weighted(held)
-        weights = held[held > 0]
-        baseline += (
-            weights @ (test.y - refit.objective.center) ** 2 if data.schema.is_regression else weights.sum()
-        )
-        for index, cost in enumerate(costs):
-            model = refit.fit(cost)
-            outcomes = np.array([data.target.encode(rule.outcome) for rule in model.rules])
-            losses[index] += weights @ learner.objective.row_losses(
-                test.y, outcomes[positions(model, test.table)]
-            )
-    scores = (1 - losses / baseline).round(6).tolist() if baseline else [None] * len(costs)
-    return tuple(
-        CurvePoint(model.n_rules, model.n_conditions, score, cost, cost == chosen)
-        for model, score, cost in zip(map(learner.fit, costs), scores, costs, strict=True)
-    )

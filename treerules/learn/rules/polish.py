@@ -12,9 +12,9 @@ from treerules.learn.tree.criteria import SLACK
 from treerules.model.conditions import Condition, Interval, Members
 from treerules.model.predictor import list_predictor
 from treerules.model.rule import Rule
-from treerules.model.schema import Flags, Floats, Ints, Schema
+from treerules.model.schema import Flags, Floats, Ints, Kind, Schema
 from treerules.model.table import Dataset, Table
-from treerules.model.thresholds import readable
+from treerules.model.thresholds import readable, roundest
 
 Draft = list[list[Condition]]
 
@@ -146,29 +146,37 @@ class Polisher:
         return draft
 
     def _refined(self, condition: Interval, cuts: Floats, rows: Flags, stakes: Floats) -> Interval:
-        """The best threshold between the cuts on either side, given the rows that it alone decides."""
-        column = self._data.schema[condition.column]
-        cut = condition.low if condition.has_low else condition.high
-        index = int(np.searchsorted(cuts, cut))
-        window = np.concatenate(([-np.inf], cuts, [np.inf]))[[index, index + 2]]
-        all_values = self._data.table[column.name]
-        values = all_values[rows].astype(np.float64)
-        present = ~np.isnan(values)
-        distinct, group = np.unique(values[present], return_inverse=True)
-        if len(distinct) < 2:
-            distinct, group = (
-                np.array([cut, np.nextafter(cut, np.inf)]),
-                (values[present] > cut).astype(np.intp),
-            )
-        sign = -1 if condition.has_low else 1
-        loss = sign * np.bincount(group, stakes[rows][present], len(distinct)).cumsum()[:-1]
-        own = int(np.searchsorted(distinct[1:-1], cut, "right"))
-        loss[(distinct[1:] <= window[0]) | (distinct[:-1] > window[1])] = np.inf
-        best = np.flatnonzero(loss <= loss.min() + 1e-9)
-        gap = best[np.argmin(np.abs(best - own))]
-        whole = bool(np.all(np.floor(all_values) >= all_values, where=~np.isnan(all_values)))
-        cut = float(readable(distinct[gap : gap + 1], distinct[gap + 1 : gap + 2], whole, [column.kind])[0])
-        return replace(condition, low=cut) if condition.has_low else replace(condition, high=cut)
+        """The condition with its best threshold, given the rows that it alone decides."""
+        kind, values = self._data.schema[condition.column].kind, self._data.table[condition.column]
+        if condition.has_low:
+            return replace(condition, low=refined_cut(condition.low, cuts, kind, values, rows, -stakes))
+        return replace(condition, high=refined_cut(condition.high, cuts, kind, values, rows, stakes))
+
+
+def refined_cut(
+    cut: float, cuts: Floats, kind: Kind, values: Floats, rows: Flags, stakes: Floats, slack: float = 0.0
+) -> float:
+    """The best threshold between the `cuts` on either side of one, for some `rows` of a column.
+
+    Args:
+        stakes: What each row loses more below the threshold than above it.
+        slack: How much a more readable threshold may lose.
+    """
+    index = int(np.searchsorted(cuts, cut))
+    window = np.concatenate(([-np.inf], cuts, [np.inf]))[[index, index + 2]]
+    rows = rows & ~np.isnan(values)
+    distinct, group = np.unique(values[rows].astype(np.float64), return_inverse=True)
+    if len(distinct) < 2:
+        distinct, group = np.array([cut, np.nextafter(cut, np.inf)]), (values[rows] > cut).astype(np.intp)
+    loss = np.bincount(group, stakes[rows], len(distinct)).cumsum()[:-1]
+    own = int(np.searchsorted(distinct[1:-1], cut, "right"))
+    loss[(distinct[1:] <= window[0]) | (distinct[:-1] > window[1])] = np.inf
+    whole = bool(np.all(np.floor(values) >= values, where=~np.isnan(values)))
+    gaps = np.flatnonzero(loss <= loss.min() + slack + 1e-9)
+    gaps = gaps[np.argsort(np.abs(gaps - own), kind="stable")]
+    if slack:
+        return roundest(distinct[gaps], distinct[gaps + 1], whole, kind)
+    return float(readable(distinct[gaps[:1]], distinct[gaps[:1] + 1], whole, [kind])[0])
 
 
 def following_stand_ins(condition: Condition, schema: Schema) -> Condition:

@@ -128,7 +128,7 @@ class OrderedAxis(Axis):
         self._lasts: list[float] = []
         self._cut(tests)
         self.ordinary = below(len(self._ranges))
-        self.missing = self.ordinary + 1
+        self.missing = 0 if column.is_score else self.ordinary + 1
         self._usual = None if column.missing_as is None else float(column.missing_as)
         if self._usual is not None and self._follows_stand_in(tests, self._usual):
             self.missing = self._atom_of(self._usual)
@@ -163,7 +163,7 @@ class OrderedAxis(Axis):
         """The greatest value that an upper bound lets through."""
         if not closed:
             return before(self.column, bound)
-        return float(math.floor(bound)) if self.column.kind.is_time and math.isfinite(bound) else bound
+        return float(math.floor(bound)) if self.column.is_whole and math.isfinite(bound) else bound
 
     def _follows_stand_in(self, tests: Collection[CodedCondition], stand_in: float) -> bool:
         return stand_in not in self._codes and all(
@@ -201,6 +201,7 @@ class OrderedAxis(Axis):
         near = chain.from_iterable(round_values(self.column, part) for part in self._ranges[:2])
         for number in chain(usual, rounded, near, (e for e in edges if least < e < greatest), (0.0, 1.0)):
             possible = math.isfinite(number) and least <= number <= greatest and number not in self._codes
+            possible = possible and not (self.column.is_score and number % 1)
             if possible and mask & self._atom_of(number):
                 return self.column.decode(number)
         return None if mask & self.missing & ~self.ordinary else self.column.decode(edges[0])

@@ -79,6 +79,8 @@ def _edges(column: Column, condition: Condition) -> list[Value]:
 
 def _oddities(column: Column) -> list[Value | None]:
     """Missing in each of its spellings, and a category never seen."""
+    if column.is_score:
+        return []
     unseen = [unseen_label(column)] if column.kind in (Kind.TEXT, Kind.INTEGER) else []
     codes = coded_values(column).values()
     return [

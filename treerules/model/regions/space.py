@@ -28,7 +28,7 @@ class Space:
         names = [
             column.name
             for (schema, _), conditions in zip(sides, used, strict=True)
-            for column in schema.columns
+            for column in schema.testable.values()
             if column.name in conditions
         ]
         self.positions = {name: position for position, name in enumerate(dict.fromkeys(names))}
@@ -143,9 +143,10 @@ def _conditions_by_column(rules: Sequence[Rule]) -> dict[str, list[Condition]]:
 def _joined(versions: Sequence[Column], conditions: Iterable[Condition]) -> Column:
     """One column that serves every model that has a version of it."""
     first, last = versions[0], versions[-1]
-    if first.kind is not last.kind:
+    one, other = ("a score" if version.is_score else version.kind for version in (first, last))
+    if one != other:
         raise TreerulesError(
-            f'The models cannot be compared: column "{first.name}" is {first.kind} in one and {last.kind} in '
+            f'The models cannot be compared: column "{first.name}" is {one} in one and {other} in '
             "the other. Give it the same kind in the header of both rule files."
         )
     coded = [coded_values(version) for version in versions]

@@ -7,6 +7,7 @@ from decimal import Decimal
 from itertools import count
 
 from treerules.model.conditions import Interval
+from treerules.model.limits import MAX_SCORE
 from treerules.model.schema import CLOCK_UNITS, Column, Kind, Label
 from treerules.model.values import coded_values
 
@@ -15,6 +16,8 @@ _LONGEST = timedelta(999_999)
 
 def extremes(column: Column) -> tuple[float, float]:
     """The least and the greatest value of an ordered column."""
+    if column.is_score:
+        return -float(MAX_SCORE), float(MAX_SCORE)
     if column.kind is Kind.NUMBER:
         return -math.inf, math.inf
     if column.kind is Kind.TIME:
@@ -24,9 +27,9 @@ def extremes(column: Column) -> tuple[float, float]:
 
 
 def after(column: Column, value: float) -> float:
-    """The next value: the next float, day or microsecond."""
+    """The next value: the next float, point, day or microsecond."""
     following = math.nextafter(value, math.inf)
-    if column.kind.is_time and math.isfinite(value):
+    if column.is_whole and math.isfinite(value):
         return max(following, math.floor(value) + 1.0)
     return following
 

@@ -51,7 +51,9 @@ def successor(model: RuleModel, space: Space, old: Sequence[Entry], new: Sequenc
         if rule.note and not found
     ]
     note = "\n".join(filter(None, [model.note, *orphans]))
-    result = RuleModel(model.schema, rules, note=note, edited_from=model.edited_from)
+    result = RuleModel(
+        model.schema, rules, note=note, edited_from=model.edited_from, scorecards=model.scorecards
+    )
     return replace(result, training=_training(model, result, heirs))
 
 
@@ -67,7 +69,7 @@ def _groups(new: Sequence[Entry], takers: Sequence[set[int]]) -> list[int]:
 
 def _numbers(model: RuleModel, heirs: Sequence[list[int]], sources: Sequence[list[int]]) -> list[int]:
     """The lowest number among the old rules that each takes over, or else a new one. `ELSE` is 0."""
-    fresh = count(max(rule.number for rule in model.rules) + 1)
+    fresh = count(max(rule.number for rule in model.all_rules) + 1)
     numbers = []
     for rule, positions in enumerate(sources[:-1]):
         own = [model.rules[position].number for position in positions if heirs[position][0] == rule]
@@ -113,5 +115,8 @@ def _regrouped(
     counts = np.array([summed(column) for column in zip(*sample.counts, strict=True)]).T
     # The same decisions score the same. Only the ranking by risk is new, since merged rules share one rate.
     ranked = None if refitted else sample_of_counts(result, sample.scores.classes, counts).scores
+    ranked = sample.scores if result.scorecards else ranked
     scores = replace(sample.scores, auc=ranked.auc if ranked else None, ks=ranked.ks if ranked else None)
-    return Sample(scores, as_tuples(counts), summed(sample.right), summed(sample.agreed))
+    return Sample(
+        scores, as_tuples(counts), summed(sample.right), summed(sample.agreed), spreads=sample.spreads
+    )

@@ -6,6 +6,7 @@ from itertools import islice
 from operator import itemgetter
 
 from treerules.errors import TreerulesError
+from treerules.feedback import note
 from treerules.model.core import RuleModel
 from treerules.model.regions.bitsets import below
 from treerules.model.regions.changes import differing_row
@@ -26,7 +27,7 @@ def simplify(model: RuleModel, *, keep_counts: bool = True) -> RuleModel:
     """An ordered list that gives every possible row the same outcome, with as few conditions as were found.
 
     A new rule has the summed counts of the old rules whose rows it decides, so rules that merge share one
-    probability. A model that cannot be shortened is returned as it is.
+    probability. A model that cannot be shortened is returned as it is. Terms are kept.
 
     Args:
         keep_counts: If False, a new rule may decide just some of an old rule's rows. That saves a few more
@@ -35,6 +36,9 @@ def simplify(model: RuleModel, *, keep_counts: bool = True) -> RuleModel:
     if sum(len(rule.alternatives) for rule in model.rules) > MAX_RULES + 1:
         raise TreerulesError(f"Simplifying takes at most {MAX_RULES:,} rules. Prune the model first.")
     model.require_complete()
+    if not model.tree and any(rule.reason for rule in model.rules):
+        note("The rules stay as they are: shorter ones would give their reasons to other rows.")
+        return model
     space = Space((model.schema, model.rules))
     old = entries(space, model.rules)
     keep_counts = keep_counts and not _n_uncounted(model)
@@ -42,7 +46,7 @@ def simplify(model: RuleModel, *, keep_counts: bool = True) -> RuleModel:
     candidates = _candidates(model, space, old, keep_counts=keep_counts)
     sized = [(sum(space.size(entry.box) for entry in candidate), candidate) for candidate in candidates]
     for size, candidate in sorted(sized, key=itemgetter(0)):
-        if size > min(result.n_conditions for result in results):
+        if size > min(sum(rule.n_conditions for rule in result.rules) for result in results):
             break
         result = successor(model, space, old, candidate)
         if not (keep_counts and _n_uncounted(result)):

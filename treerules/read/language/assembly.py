@@ -1,46 +1,65 @@
 """Typed rules to a model: their numbers, outcomes and counts. Rule text and workbooks both end here."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
 from treerules.model.core import RuleModel
 from treerules.model.limits import MAX_COUNTS
-from treerules.model.notation import MAX_RULE_NUMBER, Spelling, descent, literal_text, name_text
+from treerules.model.notation import MAX_RULE_NUMBER, descent, literal_text, name_text
 from treerules.model.rule import Rule
-from treerules.model.schema import Column, Kind, Outcome, value_text
+from treerules.model.schema import Column, Kind, Outcome, Schema, ScoreOutcome, value_text
 from treerules.read.language.header import Header
 from treerules.read.language.literals import check_spelling, stored_value, value_of
 from treerules.read.language.lowering import Lowering
-from treerules.read.language.syntax import Counts, Expression, ParsedRule, Predicate, Token
+from treerules.read.language.scorecards import declared_score, points_of, score_outcome, with_scorecards
+from treerules.read.language.syntax import Counts, Expression, ParsedRule, Predicate, ScoreToken, Token
 
 
 def assemble(
     header: Header, drafts: Sequence[ParsedRule], nodes: Iterable[Expression], note: str
 ) -> RuleModel:
     """The model that one or more `drafts` spell. `nodes` are all of theirs, with parts before wholes."""
-    distinct = dict.fromkeys(nodes)
-    schema = header.schema((node for node in distinct if isinstance(node, Predicate)), drafts)
+    distinct, deciding = dict.fromkeys(nodes), [draft for draft in drafts if not draft.is_term]
+    _check_order(deciding, drafts[-1])
+    schema = header.schema((node for node in distinct if isinstance(node, Predicate)), deciding)
     if len(drafts) * len(schema.classes) > MAX_COUNTS:
         raise drafts[-1].start.error(f"Rules times classes come to more than the limit of {MAX_COUNTS:,}.")
     lowering = Lowering(schema, distinct, header.spelling, header.missing_as, header.other_as)
-    outcomes: dict[str, Outcome] = {}
+    outcomes: dict[str, Outcome | ScoreOutcome] = {}
     places = {literal_text(label): place for place, label in enumerate(schema.classes)}
-    rules = []
+    rules, terms = [], defaultdict(list)
     for draft, number in zip(drafts, _numbers(drafts), strict=True):
-        if draft.outcome.text not in outcomes:
-            outcomes[draft.outcome.text] = _outcome(draft.outcome, schema.target, header.spelling)
-        alternatives = lowering.branches(draft.branches, draft.start) if number else ((),)
-        counts = _counts(draft.counts, schema.target, places) if draft.counts else None
-        rules.append(Rule(number, alternatives, outcomes[draft.outcome.text], counts, joined(draft.notes)))
+        if not (draft.is_term or draft.outcome.text in outcomes):
+            outcomes[draft.outcome.text] = _outcome(draft.outcome, header, schema)
+        rule = Rule(
+            number,
+            lowering.branches(draft.branches, draft.start) if number else ((),),
+            points_of(draft.outcome) if draft.is_term else outcomes[draft.outcome.text],
+            _counts(draft.counts, schema.target, places) if draft.counts else None,
+            joined(draft.notes),
+            _reason(draft.reason) if draft.reason else "",
+        )
+        if not draft.is_term:
+            rules.append(rule)
+        elif rule.columns & header.scores.keys():
+            raise draft.start.error("A term cannot test a score. Test it in a rule that decides.")
+        else:
+            terms[declared_score(draft.target, header)].append(rule)
     model = RuleModel(schema, tuple(rules), note=note, doubts=tuple(header.doubts.messages))
+    return _with_descent(with_scorecards(model, header, terms), header)
+
+
+def _with_descent(model: RuleModel, header: Header) -> RuleModel:
+    """If the logic was edited: the model that records what it came from, with its counts set aside."""
     written_as, first = header.setting("FINGERPRINT"), header.setting("EDITED_FROM")
     edited_from = None if (first or written_as) == model.fingerprint else descent(first or written_as)
-    counted = {rule.number: rule.counts for rule in rules if rule.counts is not None}
+    counted = {rule.number: rule.counts for rule in model.all_rules if rule.counts is not None}
     if counted and written_as != model.fingerprint:
-        uncounted = tuple(replace(rule, counts=None) for rule in rules)
-        return replace(model, logic=uncounted, stale_counts=counted, edited_from=edited_from)
+        uncounted = model.with_rules(lambda rule: replace(rule, counts=None))
+        return replace(uncounted, stale_counts=counted, edited_from=edited_from)
     return replace(model, edited_from=edited_from) if edited_from else model
 
 
@@ -49,11 +68,26 @@ def joined(lines: Iterable[str]) -> str:
     return "\n".join(line.rstrip() for line in lines).strip()
 
 
-def _numbers(drafts: Sequence[ParsedRule]) -> list[int]:
-    written: dict[int, ParsedRule] = {}
-    for draft, following in pairwise(drafts):
+def _check_order(deciding: Sequence[ParsedRule], last: ParsedRule) -> None:
+    if not deciding:
+        score = last.target.shown
+        raise last.start.error(
+            f'No rule decides. After the terms, write IF {score} >= 0 THEN decision = "decline" '
+            f'ELSE decision = "approve", or for a number ELSE price = SCORE {score}'
+        )
+    for draft, following in pairwise(deciding):
         if not draft.branches:
             raise following.start.error("Nothing after ELSE can decide a row. Make ELSE the last rule.")
+
+
+def _reason(token: Token) -> str:
+    if not isinstance(text := value_of(token), str):
+        raise token.error('Put a reason in quotes, as in REASON "Late payments".')
+    return text.strip()
+
+
+def _numbers(drafts: Sequence[ParsedRule]) -> list[int]:
+    written: dict[int, ParsedRule] = {}
     for draft in drafts:
         if draft.number is not None:
             number = value_of(draft.number)
@@ -77,8 +111,10 @@ def _numbers(drafts: Sequence[ParsedRule]) -> list[int]:
     return numbers
 
 
-def _outcome(token: Token, target: Column, spelling: Spelling) -> Outcome:
-    value = value_of(token)
+def _outcome(token: Token, header: Header, schema: Schema) -> Outcome | ScoreOutcome:
+    if isinstance(token, ScoreToken):
+        return score_outcome(token, header, schema)
+    value, target = value_of(token), schema.target
     if isinstance(value, str) and value and target.kind in (Kind.INTEGER, Kind.BOOLEAN):
         if value.upper() in map(value_text, target.categories):
             raise token.error(f"{name_text(target.name)} is {target.kind}. Write {value} without quotes.")
@@ -88,7 +124,7 @@ def _outcome(token: Token, target: Column, spelling: Spelling) -> Outcome:
     outcome = stored_value(token, target)
     if isinstance(outcome, float) and math.isinf(outcome):
         raise token.error("An outcome must be a finite number.")
-    check_spelling(token, outcome, target, spelling)
+    check_spelling(token, outcome, target, header.spelling)
     return outcome
 
 

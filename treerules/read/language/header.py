@@ -5,12 +5,23 @@ from dataclasses import replace
 from typing import Any
 
 from treerules.errors import closest, suggestion
+from treerules.model.limits import MAX_SCORES
 from treerules.model.notation import UNTYPED, Spelling, name_text
-from treerules.model.schema import Cleaning, Column, Kind, Label, Schema, Value
+from treerules.model.schema import Cleaning, Column, Kind, Label, Schema, ScoreColumn, Value
 from treerules.model.values import reading_fault
 from treerules.read.language.doubts import Doubts
 from treerules.read.language.literals import check_spelling, kind_of, name_of, stored_value, value_of
-from treerules.read.language.syntax import Declaration, ParsedRule, Predicate, Setting, Statement, Token
+from treerules.read.language.syntax import (
+    Declaration,
+    OddsLine,
+    ParsedRule,
+    Predicate,
+    ScoreLine,
+    ScoreToken,
+    Setting,
+    Statement,
+    Token,
+)
 
 # With no header, outcomes that are all whole numbers in this range are classes, and any others are amounts.
 _CLASS_NUMBERS = range(-1, 100)
@@ -23,6 +34,7 @@ class Header:
 
     Attributes:
         missing_as: The columns whose `MISSING AS` is in force; likewise `other_as`.
+        scores: The line that declares each score.
     """
 
     def __init__(self, statements: Sequence[Statement]) -> None:
@@ -32,6 +44,8 @@ class Header:
         self.spelling = Spelling()
         self.columns: dict[str, Column] = {}
         self.target: Column | None = None
+        self.scores: dict[str, ScoreLine] = {}
+        self.odds: OddsLine | None = None
         # Declared with no list of categories, so they have those that the rules name.
         self._unlisted: set[tuple[str, str]] = set()
         for statement in statements:
@@ -39,6 +53,12 @@ class Header:
                 self._set(statement.start, statement.value)
             elif isinstance(statement, Declaration):
                 self._declare(statement)
+            elif isinstance(statement, ScoreLine):
+                self._declare_score(statement)
+            elif isinstance(statement, OddsLine):
+                if self.odds:
+                    raise statement.start.error("Only one score can give the odds. Remove one ODDS line.")
+                self.odds = statement
         self.doubts = Doubts(are_errors=self.setting("FORMAT") == 2)
         for statement in statements:
             for clause in statement.clauses if isinstance(statement, Declaration) else ():
@@ -63,6 +83,12 @@ class Header:
             self.target = column
         elif self.columns.setdefault(column.name, column) is not column:
             raise declaration.name.error(f"{name_text(column.name)} is declared twice. Remove one line.")
+
+    def _declare_score(self, line: ScoreLine) -> None:
+        if self.scores.setdefault(name := name_of(line.name), line) is not line:
+            raise line.name.error(f"{name_text(name)} is declared twice. Remove one line.")
+        if len(self.scores) > MAX_SCORES:
+            raise line.start.error(f"A model has at most {MAX_SCORES} scores. Remove some.")
 
     def _column(self, declaration: Declaration) -> Column:
         words = " ".join(word.text.lower() for word in declaration.kind[:3])
@@ -127,13 +153,16 @@ class Header:
         )
 
     def schema(self, tests: Iterable[Predicate], drafts: Sequence[ParsedRule]) -> Schema:
-        """The declared columns, then any others in order of first mention."""
+        """The declared columns, then any others in order of first mention. `drafts` hold no term."""
         by_name: dict[str, list[Predicate]] = {}
         for test in tests:
             by_name.setdefault(name_of(test.name), []).append(test)
         columns = dict(self.columns)
         for name, own in by_name.items():
             values = [value for test in own for value in test.values]
+            if name in self.scores:
+                self.doubts.look_at(ScoreColumn(name), values, None)
+                continue
             if name not in columns:
                 self._allow_undeclared(own[0].name)
             if name not in columns or columns[name].is_untyped:
@@ -142,8 +171,8 @@ class Header:
                 columns[name] = _with_named_categories(columns[name], values)
             self.doubts.look_at(columns[name], values, self._listed("COLUMN", self.columns.get(name)))
         target = self._checked_target(drafts)
-        self.doubts.look_at(target, (draft.outcome for draft in drafts), self._listed("TARGET", self.target))
-        return Schema(tuple(columns.values()), target)
+        self.doubts.look_at(target, _constants(drafts), self._listed("TARGET", self.target))
+        return Schema(tuple(columns.values()), target, tuple(map(ScoreColumn, self.scores)))
 
     def _listed(self, keyword: str, column: Column | None) -> Column | None:
         return column if column and (keyword, column.name) not in self._unlisted else None
@@ -162,8 +191,10 @@ class Header:
         wanted = task.text.lower() if task else None
         if task and wanted not in ("classification", "regression"):
             raise task.error("Write TASK classification or TASK regression.")
-        outcomes = list({draft.outcome.text: draft.outcome for draft in drafts}.values())
-        target = self.target or Column(name_of(drafts[0].target), _target_kind(outcomes, wanted))
+        outcomes = _constants(drafts)
+        is_score = not wanted and any(isinstance(draft.outcome, ScoreToken) for draft in drafts)
+        kind = _target_kind(outcomes, "regression" if is_score else wanted)
+        target = self.target or Column(name_of(drafts[0].target), kind)
         if task and (wanted == "regression") != (target.kind is Kind.NUMBER):
             raise task.error(
                 f"The target is {target.kind}, which does not fit this task. "
@@ -181,6 +212,12 @@ class Header:
             ]
             return _with_named_categories(target, own)
         return target
+
+
+def _constants(drafts: Iterable[ParsedRule]) -> list[Token]:
+    """The distinct outcomes that are not scores."""
+    distinct = {draft.outcome.text: draft.outcome for draft in reversed([*drafts])}
+    return [token for token in reversed(distinct.values()) if not isinstance(token, ScoreToken)]
 
 
 def unknown_column(name: str, known: Iterable[str]) -> str:

@@ -58,8 +58,8 @@ class Lowering:
 
     def _read(self, test: Predicate) -> tuple[Column, list[Any]]:
         name = name_of(test.name)
-        if name not in self._schema.positions:
-            raise test.name.error(unknown_column(name, self._schema.positions))
+        if name not in self._schema.testable:
+            raise test.name.error(unknown_column(name, self._schema.testable))
         column = self._schema[name]
         if test.operator[0] in "<>" and not (column.kind.is_ordered or column.is_ordinal):
             raise test.values[0].error(

@@ -21,6 +21,10 @@ _SLIPS = [
     ),
     (r"\d\^\.", "Write a number with a digit after its point, or with no point."),
     (r"\d\^[km]\b", "Write a number in full, as in 30000."),
+    (
+        r"^(add|subtract) \^[^=]|^else \^add ",
+        "Write a term as IF ... THEN ADD 35 TO risk, or ADD -35 TO risk.",
+    ),
     (r" \^[-+*/] ", "Rules do no arithmetic. Work this out as a column of the data."),
     (r"\^(like|contains|matches)\b", "Text compares exactly. List the values, as in IN (..., ...)."),
     (r"\^[$€£¥]", "Write a number without a currency sign, as in 30000."),
@@ -82,7 +86,7 @@ def _misplaced(previous: Token, token: Token, expected: Collection[str]) -> str 
     if (
         previous.type == "NAME"
         and "EQUALS" in expected
-        and (token.type in ("NAME", "UNKNOWN", "LPAR") or first == "-")
+        and (token.type in ("NAME", "UNKNOWN", "LPAR", "TIMES", "OVER") or first == "-")
     ):
         return "Put a name that has spaces or punctuation between backticks, as in `debt ratio`."
     if "NAME" in expected and token.type != "VALUE" and token.text.isalpha():
@@ -114,6 +118,10 @@ def _wanted(token: Token, expected: Collection[str], depth: int) -> str:
             if len(expected) == 1
             else "Write one of < <= > >= = !=, IN, BETWEEN or IS here."
         )
+    if {*expected} & {"_ARE", "_AT", "_DOUBLING_EVERY"}:
+        return 'Write odds as in: ODDS OF "repaid" ARE 50 AT score = 600 DOUBLING EVERY 20'
+    if "_TO" in expected:
+        return "Name the score, as in ADD 35 TO risk."
     if "RSQB" in expected or "PERCENT" in expected:
         return "The counts between [ and ] are damaged. Delete them, and recount with `treerules evaluate`."
     if "COLON" in expected:

@@ -17,8 +17,11 @@ from treerules.read.language.syntax import (
     Declaration,
     Expression,
     Junction,
+    OddsLine,
     ParsedRule,
     Predicate,
+    ScoreLine,
+    ScoreToken,
     Setting,
     SourceText,
     Statement,
@@ -95,16 +98,33 @@ class _Syntax(Transformer[Token, Any]):
         keyword, *values = parts
         return Clause(keyword, _values(values[0]) if values and isinstance(values[0], list) else values)
 
+    def score(self, parts: list[Any]) -> ScoreLine:
+        return ScoreLine(*parts)
+
+    def odds(self, parts: list[Any]) -> OddsLine:
+        return OddsLine(*parts[:4], *parts[5:])
+
     def rule(self, parts: list[Any]) -> ParsedRule:
-        keyword, number, start, *branches, (target, _, outcome, counts) = parts
-        return ParsedRule(keyword or start, number, branches, target, outcome, counts)
+        keyword, number, start, *branches, (target, outcome, is_term), remarks = parts
+        return ParsedRule(keyword or start, number, branches, target, outcome, is_term, **remarks)
 
     def otherwise(self, parts: list[Any]) -> ParsedRule:
-        start, (target, _, outcome, counts) = parts
-        return ParsedRule(start, None, [], target, outcome, counts)
+        start, (target, outcome, is_term), remarks = parts
+        return ParsedRule(start, None, [], target, outcome, is_term, **remarks)
 
-    def outcome(self, parts: list[Any]) -> list[Any]:
-        return parts
+    def outcome(self, tokens: list[Token]) -> tuple[Token, Token, bool]:
+        return tokens[0], tokens[2], False
+
+    def addition(self, tokens: list[Token]) -> tuple[Token, Token, bool]:
+        return tokens[2], tokens[1], True
+
+    def score_outcome(self, parts: list[Any]) -> ScoreToken:
+        start, name, sign, factor = parts
+        text = " ".join(token.text for token in parts if token)
+        return ScoreToken("SCORE", text, start.at, start.source, name, sign and sign.type == "OVER", factor)
+
+    def remarks(self, parts: list[Counts | Token]) -> dict[str, Counts | Token]:
+        return {"counts" if isinstance(part, Counts) else "reason": part for part in parts}
 
     def counts(self, tokens: list[Token]) -> Counts:
         has_precision = len(tokens) > 3 and tokens[3].type == "NAME"
@@ -175,7 +195,7 @@ def _grammar() -> Lark:
         text,
         parser="lalr",
         lexer="basic",
-        start=["file", "condition", "cell", "counts"],
+        start=["file", "condition", "cell", "counts", "score_outcome"],
         transformer=_Syntax(),
     )
 

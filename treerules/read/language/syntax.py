@@ -71,6 +71,15 @@ class Token:
 
 
 @dataclass(slots=True, eq=False)
+class ScoreToken(Token):
+    """The whole of an outcome such as `SCORE total / 10`."""
+
+    name: Token
+    divides: bool
+    factor: Token | None
+
+
+@dataclass(slots=True, eq=False)
 class Predicate:
     """`operator` is one of `<`, `<=`, `>`, `>=`, `IN`, `NOT IN`, `IS MISSING` and `IS NOT MISSING`."""
 
@@ -119,16 +128,40 @@ class Declaration:
 
 
 @dataclass(slots=True)
+class ScoreLine:
+    start: Token
+    name: Token
+    value: Token | None
+    direction: Token | None
+
+
+@dataclass(slots=True)
+class OddsLine:
+    start: Token
+    label: Token
+    odds: Token
+    name: Token
+    at: Token
+    doubling: Token
+    fitted: Token | None
+
+
+@dataclass(slots=True)
 class ParsedRule:
-    """A rule as typed. `ELSE` has no branches; `OR IF`, or a further row of a workbook, adds one."""
+    """A rule as typed. `ELSE` has no branches; `OR IF`, or a further row of a workbook, adds one.
+
+    A term has its score for `target`, and its points for `outcome`.
+    """
 
     start: Token
     number: Token | None
     branches: list[Expression]
     target: Token
     outcome: Token
-    counts: Counts | None
+    is_term: bool
+    counts: Counts | None = None
+    reason: Token | None = None
     notes: list[str] = field(default_factory=list)
 
 
-Statement = Setting | Declaration | ParsedRule
+Statement = Setting | Declaration | ScoreLine | OddsLine | ParsedRule

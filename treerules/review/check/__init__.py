@@ -3,8 +3,9 @@
 from typing import TYPE_CHECKING
 
 from treerules.model.core import RuleModel
-from treerules.review.check.findings import RECOUNT, STALE, Finding, Review
+from treerules.review.check.findings import RECOUNT, Finding, Review, stale_text
 from treerules.review.check.reasoning import Reasoning
+from treerules.review.check.terms import TermReasoning
 
 if TYPE_CHECKING:
     from treerules.data.options import ReadOptions
@@ -18,15 +19,22 @@ def check(model: RuleModel, data: object = None, *, options: "ReadOptions | None
     Args:
         data: Rows to run the rules on, to find those that never fire. They need no target.
     """
-    reasoning = Reasoning(model)
-    findings = [*(Finding("doubtful", doubt) for doubt in model.doubts), *reasoning.findings()]
+    terms, reasoning = TermReasoning(model), Reasoning(model)
+    findings = [
+        *(Finding("doubtful", doubt) for doubt in model.doubts),
+        *terms.findings(),
+        *reasoning.findings(),
+    ]
     if data is None:
         stale = (
-            [Finding("stale-counts", f"{STALE}\n{RECOUNT}", is_problem=False)] if model.stale_counts else []
+            [Finding("stale-counts", f"{stale_text(model)}\n{RECOUNT}", is_problem=False)]
+            if model.stale_counts
+            else []
         )
         return Review(model, (*findings, *stale), None)
 
     from treerules.review.check.on_data import Firing
 
     firing = Firing(model, data, options)
-    return Review(model, (*findings, *firing.findings(reasoning.live_rules)), firing.n_rows)
+    live = {model.rules[position].number for position in reasoning.live_rules - terms.unreached.keys()}
+    return Review(model, (*findings, *firing.findings(live | terms.live_terms)), firing.n_rows)

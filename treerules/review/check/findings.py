@@ -13,17 +13,23 @@ Topic = Literal[
     "never-matches",
     "shadowed",
     "idle-condition",
+    "idle-term",
+    "repeated-term",
     "gap",
     "unseen-category",
     "never-fires",
     "stale-counts",
     "overlap",
 ]
-STALE = "The counts are stale: the rules were edited since, and give no probabilities."
 RECOUNT = "Recount them: treerules evaluate MODEL DATA -o FILE"
 
 # How many findings on one topic are printed if none is a problem.
 _PRINTED = 5
+
+
+def stale_text(model: RuleModel) -> str:
+    lost = "" if model.calibrated else ", and give no probabilities"
+    return f"The counts are stale: the rules were edited since{lost}."
 
 
 @dataclass(frozen=True)
@@ -89,7 +95,7 @@ class Review:
         }
 
     def __repr__(self) -> str:
-        n_rules = sum(not rule.is_else for rule in self.model.rules)
+        n_rules = sum(not rule.is_else for rule in self.model.all_rules)
         scope = plural(n_rules, "rule") + (" and ELSE" if self.model.has_else else "")
         scope += "" if self.n_rows is None else f", on {plural(self.n_rows, 'row')}"
         if self.ok:

@@ -1,7 +1,7 @@
 """The result of `diff`, as text, JSON and HTML."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
 from treerules.export.phrases import Phrases
@@ -12,8 +12,9 @@ from treerules.model.regions.changes import Change
 from treerules.model.regions.examples import row_json, row_text
 from treerules.model.regions.space import Row
 from treerules.model.rule import Rule
-from treerules.model.schema import Column, Outcome, value_text
-from treerules.review.diff.impact import Group, Impact, outcome_at
+from treerules.model.schema import Column, value_text
+from treerules.review.diff.impact import Decided, Group, Impact, outcome_at, plain
+from treerules.review.diff.terms import TermChange
 from treerules.review.phrasing import rules_named
 
 # How many regions and swaps are printed unless the user asks for more.
@@ -32,8 +33,8 @@ class Region:
     """
 
     condition: str
-    old: Outcome | None
-    new: Outcome | None
+    old: Decided
+    new: Decided
     exact: bool
     old_rules: tuple[int | None, ...]
     new_rules: tuple[int | None, ...]
@@ -63,8 +64,8 @@ class Region:
         return {
             "condition": self.condition,
             "exact": self.exact,
-            "old": self.old,
-            "new": self.new,
+            "old": plain(self.old),
+            "new": plain(self.new),
             "old_rules": list(self.old_rules),
             "new_rules": list(self.new_rules),
             "example": row_json(self.example),
@@ -80,6 +81,7 @@ class Difference:
         columns: Those that either model uses.
         complete: Whether the regions hold every row that changes. Very different models have too many.
         impact: What the changes do to the data, if there was any.
+        terms: How the scores differ. If they do, `changes` hold only for rows whose scores stay the same.
     """
 
     old: RuleModel
@@ -88,11 +90,12 @@ class Difference:
     changes: tuple[Change, ...]
     complete: bool
     impact: Impact | None
+    terms: tuple[TermChange, ...] = ()
 
     @property
     def equivalent(self) -> bool:
-        """Whether every possible row gets the same outcome from both."""
-        return not self.changes and not self.columns_cleaned_otherwise
+        """Whether it is proved that every possible row gets the same outcome and scores from both."""
+        return not (self.changes or self.terms or self.columns_cleaned_otherwise)
 
     @property
     def columns_cleaned_otherwise(self) -> list[str]:
@@ -124,6 +127,7 @@ class Difference:
                 other_as=column.other_as if column.name in {*old.other_as, *new.other_as} else None,
             )
             for column in self.columns
+            if not column.is_score
         )
         rules = tuple(Rule(1, (change.conditions,), 0) for change in self.changes)
         return Phrases(RuleModel(replace(self.new.schema, columns=columns), rules))
@@ -160,6 +164,7 @@ class Difference:
             "new_fingerprint": self.new.fingerprint,
             "columns_added": self.columns_added,
             "columns_removed": self.columns_removed,
+            "terms": [asdict(term) for term in self.terms],
             "regions": [region.to_dict() for region in self.regions],
             "regions_complete": self.complete,
             "stand_ins": self._phrases.stand_ins,
@@ -189,7 +194,7 @@ class Difference:
 
     def to_text(self, top: int = PRINTED) -> str:
         """For the terminal, with the first `top` regions."""
-        blocks = [[self._verdict(), *self._remarks()]]
+        blocks = [[self._verdict(), *self._remarks()], [*map(str, self.terms)]]
         for number, region in enumerate(self.regions[:top], 1):
             lines = [f"{_outcome_text(region.old)} -> {_outcome_text(region.new)}"]
             lines[0] += "" if region.exact else f" ({region.deciders})"
@@ -209,10 +214,15 @@ class Difference:
             return "No outcome changes as the files were read, but they may be meant otherwise."
         if self.equivalent:
             return "The models are equivalent: they give every possible row the same outcome."
+        regions = plural(len(self.changes), "region")
+        if self.terms:
+            also = f" At equal scores, the outcome may change in {regions}." * bool(self.changes)
+            return f"The scores differ in {plural(len(self.terms), 'place')}, so outcomes may change.{also}"
         if not self.changes:
             return "The rules decide alike, but not every value is read alike."
-        regions = plural(len(self.changes), "region")
-        return f"The outcome changes in {regions if self.complete else 'at least ' + regions}."
+        # Not every value of a score need occur.
+        verb = "may change" if self.new.scorecards else "changes"
+        return f"The outcome {verb} in {regions if self.complete else 'at least ' + regions}."
 
     def _remarks(self) -> list[str]:
         remarks = [f"Problem: {problem}" for problem in self.problems]
@@ -261,6 +271,8 @@ class Difference:
             f"  {_outcome_text(swap.old)} -> {_outcome_text(swap.new)}: {_rows_text(swap.group)}"
             for swap in impact.swaps[:top]
         ]
+        if impact.n_rescored:
+            lines.append(f"  A score changes on {plural(impact.n_rescored, 'row')}.")
         if len(impact.swaps) > top:
             lines.append(f"  And {len(impact.swaps) - top:,} more pairs of outcomes.")
         if impact.swaps and impact.everything.n_known:
@@ -279,7 +291,7 @@ def _numbers(model: RuleModel, positions: Sequence[int]) -> tuple[int | None, ..
     )
 
 
-def _outcome_text(outcome: Outcome | None) -> str:
+def _outcome_text(outcome: Decided) -> str:
     return "no decision" if outcome is None else literal_text(outcome)
 
 
@@ -302,5 +314,13 @@ def _impact_dict(impact: Impact) -> dict[str, object]:
         for name in ("accuracy", "mae")
         for place, side in enumerate(("old", "new"))
     }
-    swaps = [{"old": swap.old, "new": swap.new, **swap.group.to_dict()} for swap in impact.swaps]
-    return {**impact.everything.to_dict(), "changed": impact.n_changed, "swaps": swaps, **scores}
+    swaps = [
+        {"old": plain(swap.old), "new": plain(swap.new), **swap.group.to_dict()} for swap in impact.swaps
+    ]
+    return {
+        **impact.everything.to_dict(),
+        "changed": impact.n_changed,
+        "rescored": impact.n_rescored,
+        "swaps": swaps,
+        **scores,
+    }

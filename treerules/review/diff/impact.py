@@ -6,8 +6,11 @@ from typing import Self
 
 from treerules.model.core import RuleModel
 from treerules.model.record import Scores
-from treerules.model.schema import Label, Outcome, value_text
+from treerules.model.schema import Label, Outcome, ScoreOutcome, plain_outcome, value_text
 from treerules.model.scores import ratio
+
+# None is "no rule decides".
+Decided = Outcome | ScoreOutcome | None
 
 
 @dataclass
@@ -42,10 +45,10 @@ class Group:
 
 @dataclass(frozen=True)
 class Swap:
-    """The rows that go from one outcome to another. An outcome of None is "no rule decides"."""
+    """The rows that go from one outcome to another."""
 
-    old: Outcome | None
-    new: Outcome | None
+    old: Decided
+    new: Decided
     group: Group
 
 
@@ -57,18 +60,25 @@ class Impact:
         swaps: The largest first.
         by_change: The rows of each region. A row that lies in several counts in each.
         scores: The old model's and the new one's, if the rows have answers and both models decide every row.
+        n_rescored: The rows that get another value of a score which both models have.
     """
 
     everything: Group
     swaps: tuple[Swap, ...]
     by_change: tuple[Group, ...]
     scores: tuple[Scores, Scores] | None
+    n_rescored: float = 0.0
 
     @property
     def n_changed(self) -> float:
         return sum(swap.group.n_rows for swap in self.swaps)
 
 
-def outcome_at(model: RuleModel, position: int) -> Outcome | None:
+def outcome_at(model: RuleModel, position: int) -> Decided:
     """A rule's outcome. One past the last rule, no rule decides."""
     return model.rules[position].outcome if position < len(model.rules) else None
+
+
+def plain(outcome: Decided) -> Outcome | None:
+    """An outcome as a JSON value."""
+    return None if outcome is None else plain_outcome(outcome)

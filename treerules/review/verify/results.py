@@ -15,18 +15,32 @@ class Answer:
     prediction: Any
     rule_id: int | None
     probabilities: tuple[float | None, ...] | None
+    scores: list[Any] | None = None
+    reasons: list[str] | None = None
 
     @classmethod
     def at(cls, answers: Answers, index: int) -> "Answer":
-        number = None if answers.numbers is None else answers.numbers[index]
-        rates = None if answers.probabilities is None else _rates(answers.probabilities[index])
-        return cls(answers.predictions[index], number, rates)
+        parts: Any = (answers.numbers, answers.probabilities, answers.scores, answers.reasons)
+        number, rates, *others = (each and each[index] for each in parts)
+        return cls(answers.predictions[index], number, rates and _rates(rates), *others)
 
-    def text(self, *, with_probabilities: bool) -> str:
+    def text(self, *, in_full: bool) -> str:
         text = "nothing" if self.prediction is None else literal_text(self.prediction)
         if self.rule_id is not None:
             text += f" by rule {self.rule_id}"
-        return f"{text}, with probabilities {list(self.probabilities or ())}" if with_probabilities else text
+        if self.scores:
+            text += f" at the score {', '.join(map(str, self.scores))}"
+        if in_full:
+            text += f", with probabilities {list(self.probabilities or ())}"
+            text += "" if self.reasons is None else f" and reasons {self.reasons}"
+        return text
+
+
+def _are_close(expected: Sequence[Any], found: Sequence[Any], tolerance: float) -> bool:
+    one, other = _rates(expected), _rates(found)
+    if not tolerance or len(one) != len(other) or None in other:
+        return one == other
+    return all(abs(rate - float(near)) <= tolerance for rate, near in zip(expected, found, strict=True))
 
 
 def _rates(rates: Sequence[Any]) -> tuple[float | None, ...]:
@@ -44,8 +58,8 @@ class Mismatch:
         alike = (self.model.prediction, self.model.rule_id) == (self.export.prediction, self.export.rule_id)
         return [
             f"row:    {row_text(self.row)}",
-            f"model:  {self.model.text(with_probabilities=alike)}",
-            f"export: {self.export.text(with_probabilities=alike)}",
+            f"model:  {self.model.text(in_full=alike)}",
+            f"export: {self.export.text(in_full=alike)}",
         ]
 
 
@@ -68,13 +82,16 @@ class Check:
         return not (self.n_different or self.problems)
 
     def compare(self, rows: Sequence[Mapping[str, Any]], expected: Answers, found: Answers) -> None:
-        pairs = [(expected.predictions, found.predictions)]
-        if expected.numbers is not None and found.numbers is not None:
-            pairs.append((expected.numbers, found.numbers))
+        names = ("predictions", "numbers", "scores", "reasons")
+        pairs = [
+            pair for name in names if None not in (pair := (getattr(expected, name), getattr(found, name)))
+        ]
         different = {i for pair in pairs for i, (a, b) in enumerate(zip(*pair, strict=True)) if a != b}
         if expected.probabilities is not None and found.probabilities is not None:
             rates = enumerate(zip(expected.probabilities, found.probabilities, strict=True))
-            different |= {i for i, (a, b) in rates if a != list(b) and _rates(a) != _rates(b)}
+            different |= {
+                i for i, (a, b) in rates if a != list(b) and not _are_close(a, b, expected.tolerance)
+            }
         if different and self.first is None:
             index = min(different)
             self.first = Mismatch(rows[index], Answer.at(expected, index), Answer.at(found, index))
@@ -94,7 +111,7 @@ class ColumnType:
 
 @dataclass(frozen=True)
 class Verification:
-    """`ok` if every export ran, and gave the model's prediction, rule and probabilities on every row."""
+    """`ok` if every export ran, and gave all of the model's answers on every row."""
 
     fingerprint: str
     checks: tuple[Check, ...]

@@ -1,52 +1,112 @@
 """The rows that exports are run on, and the model's own answers for them."""
 
 import math
+import random
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import cycle
 from typing import Any
+
+import numpy as np
 
 from treerules.data.batch import Batch
 from treerules.data.cells import Text
+from treerules.export.reasons import N_REASONS, has_reasons
 from treerules.model.core import RuleModel
-from treerules.model.predictor import positions
+from treerules.model.predictor import scores
 from treerules.model.regions.rows import boundary_rows
 from treerules.model.regions.space import Row
 from treerules.model.regions.values import unseen_label
+from treerules.model.results import Results
 from treerules.model.schema import Cleaning, Column, Floats, Kind, Value
 from treerules.model.table import Table, table_of_rows
+from treerules.review.reasons import ReasonFinder
 
 # How many rows to repeat with each other spelling of a missing value, and of each category.
 _MISSING_REPEATS, _CATEGORY_REPEATS = 20, 2
+_N_MIXTURES = 5_000
+# Engines work out `exp` to different last digits, and ClickHouse to about nine.
+_EXP_TOLERANCE = 1e-8
 
 
 @dataclass(frozen=True)
 class Answers:
-    """What one export says about some rows. None stands for what it does not give."""
+    """What one export says about some rows, with an item for each. None stands for what it does not give.
+
+    Attributes:
+        scores: A row's scores, in the order of their names.
+        tolerance: How far a probability may be from these. Only one that needs `exp` has any.
+    """
 
     predictions: Sequence[Any]
     numbers: Sequence[Any] | None = None
     probabilities: Sequence[Sequence[Any]] | None = None
+    scores: Sequence[list[Any]] | None = None
+    reasons: Sequence[list[str]] | None = None
+    tolerance: float = 0.0
 
     def take(self, places: Sequence[int]) -> "Answers":
         """The answers for some of the rows."""
-        numbers, rates = (each and [each[at] for at in places] for each in (self.numbers, self.probabilities))
-        return Answers([self.predictions[at] for at in places], numbers, rates)
+        parts = (self.predictions, self.numbers, self.probabilities, self.scores, self.reasons)
+        taken: Any = (each and [each[at] for at in places] for each in parts)
+        return Answers(*taken, tolerance=self.tolerance)  # type: ignore[misc]
 
     @classmethod
     def of_table(cls, model: RuleModel, table: Table) -> "Answers":
-        found = positions(model, table)
-        rates = None if model.schema.is_regression else model.probabilities[found].tolist()
-        return cls(model.outcomes[found].tolist(), model.numbers[found].tolist(), rates)
+        results = Results.of(model, table)
+        scores = {name: values.astype(np.int64).tolist() for name, values in results.scores.items()}
+        return cls(
+            results.predictions.tolist(),
+            results.numbers.tolist(),
+            None if model.schema.is_regression else results.probabilities.tolist(),
+            by_row(scores),
+            ReasonFinder(model, N_REASONS).lists(table, results) if has_reasons(model) else None,
+            _EXP_TOLERANCE if model.calibrated else 0.0,
+        )
 
     @classmethod
     def of_rows(cls, model: RuleModel, rows: Sequence[Row]) -> "Answers":
         return cls.of_table(model, table_of_rows(model.inputs, rows))
 
 
+def by_row(scores: Mapping[str, Sequence[Any]]) -> list[list[Any]] | None:
+    """Columns of scores as `Answers` holds them."""
+    return [*map(list, zip(*(scores[name] for name in sorted(scores)), strict=True))] if scores else None
+
+
+def _scored_rows(model: RuleModel) -> list[Row]:
+    """The boundary rows of each term and of the deciding rules, and then random mixtures of their values.
+
+    Of the mixtures, those are kept whose scores lie nearest to each bound on them, and some others.
+    """
+    parts = [*map(model.with_only, model.terms), replace(model, scorecards=())]
+    found = [row for part in parts for row in boundary_rows(part)]
+    choices = {
+        column.name: [*dict.fromkeys(row[column.name] for row in found if column.name in row)] or [None]
+        for column in model.inputs
+    }
+    rng = random.Random(0)
+    picks = {name: rng.choices(values, k=_N_MIXTURES) for name, values in choices.items()}
+    mixtures = [{name: values[place] for name, values in picks.items()} for place in range(_N_MIXTURES)]
+    totals = scores(model, table_of_rows(model.inputs, mixtures))
+    kept = {*range(_N_MIXTURES // 20)}
+    for test in {test for rule in model.rules for tests in rule.alternatives for test in tests}:
+        for bound in filter(math.isfinite, test.cuts if test.column in totals else ()):  # type: ignore[union-attr]
+            order = np.argsort(totals[test.column], kind="stable")
+            middle = int(np.searchsorted(totals[test.column][order], bound, "right"))
+            kept.update(order[max(middle - 5, 0) : middle + 5].tolist())
+    filled = [
+        {name: row.get(name, other[name]) for name in choices} for row, other in zip(found, cycle(mixtures))
+    ]
+    return list(
+        {tuple(row.values()): row for row in (*filled, *(mixtures[at] for at in sorted(kept)))}.values()
+    )
+
+
 def probe_rows(model: RuleModel) -> list[Row]:
     """The model's boundary rows, and some again with the values that engines are apt to confuse."""
-    rows = boundary_rows(model)
+    rows = _scored_rows(model) if model.scorecards else boundary_rows(model)
     repeats: list[Row] = []
     for column in model.inputs:
         seen: Counter[Value | None] = Counter()

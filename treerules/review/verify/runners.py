@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from importlib.resources import files
 from types import ModuleType
 from typing import Any
@@ -13,12 +14,15 @@ from typing import Any
 from treerules.databases.base import SCRATCH, Database, ResultBatch
 from treerules.errors import TreerulesError
 from treerules.export.onnx.feed import matrix_name, to_onnx_feed
-from treerules.export.sql.query import KEPT, Query, output_names
+from treerules.export.outputs import Outputs
+from treerules.export.reasons import N_REASONS, has_reasons
+from treerules.export.sql.query import Query, output_names
+from treerules.export.sql.selects import KEPT, select
 from treerules.export.sql.types import Family, SqlType, sql_type
 from treerules.model.core import RuleModel
 from treerules.model.regions.space import Row
 from treerules.model.schema import Kind, Value, value_text
-from treerules.review.verify.rows import Answers
+from treerules.review.verify.rows import Answers, by_row
 
 
 @dataclass(frozen=True)
@@ -46,12 +50,19 @@ def _module(source: str | bytes, name: str) -> Any:
     return module
 
 
+def _in_order(scores: Sequence[Any] | None) -> list[list[Any]] | None:
+    """Each row's scores, from a mapping or from pairs."""
+    return None if scores is None else [[value for _, value in sorted(dict(row).items())] for row in scores]
+
+
 def python_runner(source: str | bytes, name: str = "model.py") -> Runner:
     code = _module(source, name)
 
     def run(rows: Sequence[Row]) -> Answers:
-        others = (getattr(code, function, None) for function in ("rule_id", "predict_proba"))
-        return Answers([*map(code.predict, rows)], *(other and [*map(other, rows)] for other in others))
+        others = (getattr(code, function, None) for function in ("rule_id", "predict_proba", "scores"))
+        numbers, rates, scores = (other and [*map(other, rows)] for other in others)
+        reasons = [code.reasons(row, N_REASONS) for row in rows] if hasattr(code, "reasons") else None
+        return Answers([*map(code.predict, rows)], numbers, rates, _in_order(scores), reasons)
 
     return Runner(run, getattr(code, "FINGERPRINT", None))
 
@@ -64,7 +75,7 @@ def javascript_runner(model: RuleModel, source: str) -> Runner:
         given = [{name: _as_json(value) for name, value in row.items()} for row in rows]
         done = subprocess.run(
             [shutil.which("node") or "node", "--input-type=module", "--eval", script],
-            input=json.dumps({"source": source, "rows": given}),
+            input=json.dumps({"source": source, "rows": given, "nReasons": N_REASONS}),
             capture_output=True,
             encoding="utf-8",
         )
@@ -76,8 +87,9 @@ def javascript_runner(model: RuleModel, source: str) -> Runner:
         return result
 
     def run(rows: Sequence[Row]) -> Answers:
-        predictions, *others = ask(rows)["answers"]
-        return Answers([*map(float, predictions)] if model.schema.is_regression else predictions, *others)
+        predictions, numbers, rates, scores, reasons = ask(rows)["answers"]
+        predictions = [*map(float, predictions)] if model.schema.is_regression else predictions
+        return Answers(predictions, numbers, rates, _in_order(scores), reasons)
 
     return Runner(run, ask([])["fingerprint"])
 
@@ -103,7 +115,10 @@ def onnx_runner(model: RuleModel, graph: bytes) -> Runner:
     def run(rows: Sequence[Row]) -> Answers:
         fed = code.feed([unused | row for row in rows])
         outputs = session.run(None, {name: fed[name] for name in names if name in fed})
-        return Answers(*(output.tolist() for output in outputs))
+        values = [output.tolist() for output in outputs]
+        n_others = 2 if model.schema.is_regression else 3
+        scores = dict(zip((card.name for card in model.scorecards), values[n_others:], strict=False))
+        return Answers(*values[:n_others], scores=by_row(scores))  # type: ignore[misc]
 
     return Runner(run, session.get_modelmeta().custom_metadata_map.get("fingerprint"))
 
@@ -131,8 +146,11 @@ class Select:
         cls, model: RuleModel, engine: Database, columns: Mapping[str, str], **options: Any
     ) -> "Select":
         """A fresh export. The `options` are those of `Query`."""
+        options = {"reasons": N_REASONS * has_reasons(model), **options}
         query = Query(model, engine.dialect, columns, not model.schema.is_regression, **options)
-        return cls(model, engine, columns, query.select, model.fingerprint, query.prefix, query.input_types)
+        return cls(
+            model, engine, columns, partial(select, query), model.fingerprint, query.prefix, query.input_types
+        )
 
     def holds(self, row: Row) -> bool:
         """Whether a table of the assumed types can store the row."""
@@ -144,14 +162,31 @@ class Select:
         """The table's name for each input."""
         return {column.name: self.columns.get(column.name, column.name) for column in self.model.inputs}
 
+    @property
+    def outputs(self) -> Outputs:
+        return output_names(self.model, self.engine.dialect, self.columns.values(), self.prefix, N_REASONS)
+
     def answers(self, batch: ResultBatch) -> Answers:
-        prediction, rule_id, _, *classes = output_names(
-            self.model, self.engine.dialect, self.columns.values(), self.prefix
+        """Those that the batch has. Engines differ in the letter case in which they give a name back."""
+        names, found = self.outputs, {name.lower(): values for name, values in batch.items()} | batch
+
+        def column(name: str) -> Any:
+            return found.get(name, found.get(name.lower()))
+
+        if column(names.prediction) is None:
+            raise LookupError(f"The query gives no column {names.prediction}.")
+        rates = [values for name in names.probabilities if (values := column(name)) is not None]
+        scores, reasons = (
+            {own: column(name) for own, name in names.scores.items()},
+            [*map(column, names.reasons)],
         )
-        if prediction not in batch:
-            raise LookupError(f"The query gives no column {prediction}.")
-        rates = [batch[name] for name in classes if name in batch]
-        return Answers(batch[prediction], batch.get(rule_id), list(zip(*rates, strict=True)) or None)
+        return Answers(
+            column(names.prediction),
+            column(names.rule_id),
+            list(zip(*rates, strict=True)) or None,
+            None if None in scores.values() else by_row(scores),
+            None if None in reasons else [[*filter(None, row)] for row in zip(*reasons, strict=True)],
+        )
 
 
 def _fits(value: Value | None, declared: SqlType) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime, time
 from decimal import Decimal
 from typing import Any
@@ -9,7 +10,6 @@ from typing import Any
 from treerules.data.scoring import read_inputs
 from treerules.databases.base import ResultBatch
 from treerules.export.sql.inputs import EXPECTED
-from treerules.export.sql.query import output_names
 from treerules.export.sql.types import sql_type
 from treerules.model.core import RuleModel
 from treerules.model.schema import Column, Kind, value_text
@@ -36,7 +36,7 @@ def stored_prefix(select: Select, described: Mapping[str, str]) -> str | None:
     names = {name.lower() for name in described}
 
     def outputs(prefix: str) -> list[str]:
-        return output_names(select.model, select.engine.dialect, select.columns.values(), prefix)[:2]
+        return [*replace(select, prefix=prefix).outputs[:2]]
 
     if outputs(select.prefix)[0].lower() in names:
         return select.prefix
@@ -59,19 +59,26 @@ def stored_rows(
     """The table's rows in batches, with the model's answers and those that the table holds."""
     model, dialect = select.model, select.engine.dialect
     declared = {dialect.fold(name): own for name, own in described.items()}
-    outputs = output_names(model, dialect, select.columns.values(), select.prefix)
+    names = select.outputs
+    outputs = [
+        names.prediction,
+        names.rule_id,
+        names.fingerprint,
+        *names.probabilities,
+        *names.scores.values(),
+    ]
     wanted = {column.name: column.found or "" for column in types}
     wanted |= {name: declared[dialect.fold(name)] for name in outputs if dialect.fold(name) in declared}
     for batch in select.engine.fetch(_selection(select, table, wanted)):
-        for other in {*batch.get(outputs[2], ())} - {model.fingerprint}:
-            raise LookupError(f"Its column {outputs[2]} holds {other}, so other rules scored it.")
+        for other in {*batch.get(names.fingerprint, ())} - {model.fingerprint}:
+            raise LookupError(f"Its column {names.fingerprint} holds {other}, so other rules scored it.")
         found = select.answers(batch)
         rates = found.probabilities and [[_number(rate) for rate in row] for row in found.probabilities]
         is_whole = bool(rates) and len(rates[0]) == len(model.schema.classes)  # type: ignore[index]
         numbers = found.numbers and [*map(_number, found.numbers)]
-        yield _compared(
-            select, batch, Answers(_outcomes(model, found.predictions), numbers, rates if is_whole else None)
-        )
+        scores = found.scores and [[*map(_number, row)] for row in found.scores]
+        stored = Answers(_outcomes(model, found.predictions), numbers, rates if is_whole else None, scores)
+        yield _compared(select, batch, stored)
 
 
 def _selection(select: Select, table: str, types: Mapping[str, str]) -> str:

@@ -1,0 +1,1 @@
+"""Learning a scorecard: a few terms whose points add up."""
