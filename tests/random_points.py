@@ -79,7 +79,10 @@ def slow_answer(model, row, n_reasons=4):
         rates = [(odds if label == card.odds.label else 1) / (1 + odds) for label in schema.classes]
 
     def text(rule: Rule, form="{}"):
-        return rule.reason or form.format(phrases.rule(rule))
+        is_lone = [*map(len, rule.alternatives)] == [1]
+        return rule.reason or form.format(
+            phrases.alone(*rule.alternatives[0]) if is_lone else phrases.rule(rule)
+        )
 
     alike = [other for other in matched if value_text(other.outcome) == value_text(rule.outcome)]
     names = {card.name for card in model.scorecards}

@@ -112,7 +112,7 @@ def _figures(phrases: Phrases, rule: Rule, total: float, positive: Label | None)
     text = f"support {rows_text(rule.support)} ({rule.support / max(total, rule.support):.1%})"
     if rule.number in phrases.score_of and rule.counts and positive is not None:
         rate = rule.counts[phrases.schema.classes.index(positive)] / rule.support
-        return f"{text}, {rate:.1%} {literal_text(positive)}"
+        return f"{text}, rate of {literal_text(positive)} {rate:.1%}"
     precision = phrases.precision(rule)
     return text if precision is None else f"{text}, precision {precision:.1%}"
 

@@ -111,6 +111,11 @@ class Phrases:
             self._texts[condition] = self._phrase(condition)
         return self._texts[condition]
 
+    def alone(self, condition: Condition) -> str:
+        """The same where nothing stands beside it, so that it needs no parentheses."""
+        text = self.condition(condition)
+        return text[1:-1] if text.startswith("(") else text
+
     def alternative(self, alternative: Alternative) -> str:
         return " AND ".join(map(self.condition, alternative)) or "TRUE"
 

@@ -61,7 +61,9 @@ def lower_reasons(model: RuleModel) -> Reasons:
     phrases, scores = Phrases(model), {card.name for card in model.scorecards}
 
     def reason(rule: Rule, for_others: bool = False) -> Reason:
-        text = rule.reason or (f"NOT ({phrases.rule(rule)})" if for_others else phrases.rule(rule))
+        tests = [test for tests in rule.alternatives for test in tests]
+        text = phrases.alone(tests[0]) if len(tests) == len(rule.alternatives) == 1 else phrases.rule(rule)
+        text = rule.reason or (f"NOT ({text})" if for_others else text)
         return Reason(text, Rule(rule.number, lowered_tests(rule), rule.outcome), for_others)
 
     def certain(rule: Rule) -> Reason:

@@ -50,7 +50,8 @@ def reading_order(model: RuleModel) -> str:
 
 def _legend(model: RuleModel, phrases: Phrases) -> list[str]:
     """What a reader must know to follow these rules by eye."""
-    lines = [f"{reading_order(model)} A comparison on a missing value is false."]
+    lines = [reading_order(model), "A comparison on a missing value is false."]
+    lines = lines if model.scorecards else [" ".join(lines)]
     if phrases.missing_as:
         lines.append("But in a column with MISSING AS, a missing value is compared as the value given there.")
     if phrases.other_as:

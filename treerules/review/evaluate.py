@@ -92,7 +92,9 @@ class Evaluation:
                 | {"points": row.term.outcome, **asdict(row.figures[findings.checked_name])}
                 for row in cards.term_rows(findings)
             ],
-            "cutoffs": [asdict(band) for band in cards.bands(findings).get(findings.checked_name, [])],
+            "cutoffs": [
+                asdict(band) for band in cards.bands(findings).get(findings.checked_name, []) if band.rows
+            ],
             "ranking": [
                 {"rule": self.model.numbers.item(step.position)}
                 | {name: value for name, value in asdict(step).items() if name != "position"}

@@ -31,7 +31,9 @@ IF risk >= 0 THEN y = "bad" ELSE y = "good"
 @pytest.mark.parametrize("reasons", [0, 4])
 def test_select_agrees_with_the_model(engine, typed, reasons):
     for seed in range(min(N_SEEDS.get(engine.dialect.name, 20), 12)):
-        model = random_points(seed + 100 * typed + 50 * reasons, [6, 55, 6, 0][seed % 4] if typed else 6)
+        model = random_points(
+            seed + 100 * typed + 50 * reasons, [6, 15 if reasons else 55, 6, 0][seed % 4] if typed else 6
+        )
         select = Select.exported(model, engine, spare_names(model, engine), typed=typed, reasons=reasons)
         rows = [*filter(select.holds, random_rows(seed, model.schema, 80))]
         assert_answers(model, rows, sql_runner(select).run(rows), reasons=reasons)

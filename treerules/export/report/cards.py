@@ -15,7 +15,7 @@ from treerules.model.schema import Floats, value_text
 from treerules.model.scores import finite, leading_spread, ratio, second_class_rises
 from treerules.model.thresholds import round_step
 
-_N_BANDS = 16
+_N_BANDS = 24
 
 
 @dataclass(frozen=True)
@@ -168,17 +168,17 @@ def band_grid(findings: Findings) -> Grid | None:
     if not found:
         return None
     name, is_regression = [*found][-1], findings.model.schema.is_regression
-    text = amount if is_regression else percent
+    shown, text = [band for band in found[name] if band.rows], amount if is_regression else percent
     columns = {
-        "Score": [band.name for band in found[name]],
-        "Rows": [count(band.rows) for band in found[name]],
+        "Score": [band.name for band in shown],
+        "Rows": [count(band.rows) for band in shown],
     }
     if is_regression or findings.model.calibrated:
-        columns["Predicted"] = [text(band.predicted) for band in found[name]]
+        columns["Predicted"] = [text(band.predicted) for band in shown]
     if is_regression or findings.positive is not None:
-        columns["Actual mean" if is_regression else "Own rate"] = [text(band.rate) for band in found[name]]
+        columns["Actual mean" if is_regression else "Own rate"] = [text(band.rate) for band in shown]
     if findings.positive is not None:
-        columns["Approved"] = [percent(band.approval_rate) for band in found[name]]
-        columns["Bad rate"] = [percent(band.bad_rate) for band in found[name]]
+        columns["Approved"] = [percent(band.approval_rate) for band in shown]
+        columns["Bad rate"] = [percent(band.bad_rate) for band in shown]
     rows = [*map(list, zip(*columns.values(), strict=True))]
     return Grid([*columns], rows, [("", 1), (name, len(columns) - 1)])

@@ -53,7 +53,7 @@ def tree_parts(findings: Findings, tree: Tree, limit: int) -> list[DrawnNode]:
         node, part = stack.pop()
         parts.append(part)
         if node in opened:
-            tests = [_alone(findings.phrases.condition(test)) for test in tree.branches(node, schema)]
+            tests = [findings.phrases.alone(test) for test in tree.branches(node, schema)]
             for child, test in zip(tree.children(node), tests, strict=True):
                 part.children.append(DrawnNode(test, tree.counts[child].tolist(), depth=part.depth + 1))
             stack.extend(zip(tree.children(node)[::-1], part.children[::-1], strict=True))
@@ -64,10 +64,6 @@ def tree_parts(findings: Findings, tree: Tree, limit: int) -> list[DrawnNode]:
             part.name = f"Rules {n_done + 1} to {n_done + widths[node]}, not drawn"
         n_done += widths[node]
     return parts
-
-
-def _alone(condition: str) -> str:
-    return condition[1:-1] if condition.startswith("(") else condition
 
 
 def _opened(tree: Tree, limit: int) -> set[int]:

@@ -23,7 +23,7 @@ from treerules.model.figures import (
 from treerules.model.notation import literal_text, name_text
 from treerules.model.record import Assessment, Sample
 from treerules.model.risk import RiskStep, positive_class, ranking
-from treerules.model.rule import Rule, rule_name
+from treerules.model.rule import Rule, else_rule, rule_name
 from treerules.model.schema import Column, Label, value_text
 from treerules.model.scores import ratio
 
@@ -231,12 +231,12 @@ class Findings:
         """For each score, how to add it up and what it means."""
         lines = []
         for card in self.model.scorecards:
-            text = (
-                f"{name_text(card.name)} starts at {card.start}, and every rule that matches adds its points."
-            )
+            name = "" if card.name == "score" else f" {name_text(card.name)}"
+            text = f"The score{name} starts at {card.start}, and every rule that matches adds its points."
             if card.odds:
+                outcome = self.phrases.action(else_rule(card.odds.label))
                 text += (
-                    f" At {value_text(card.odds.at)}, the odds of {literal_text(card.odds.label)} are "
+                    f" At {value_text(card.odds.at)}, the odds of {outcome} are "
                     f"{card.odds.odds:.4g} to 1, and they double every {card.odds.doubling:.4g} points."
                 )
             lines.append(text)

@@ -39,7 +39,7 @@ from treerules.model.scorecard import Odds, Scorecard
 from treerules.model.spreads import SpreadTally, logistic, with_spread
 from treerules.model.table import Dataset, sums_by
 
-# Unless the user says otherwise: for classes, and for a number, which takes many more steps to follow.
+# Unless the user asks for more: for classes, and for a number, which takes many more steps to follow.
 MAX_CONDITIONS, MAX_CONDITIONS_OF_NUMBER = 30, 200
 BASE_SCORE, BASE_ODDS, PDO = 600.0, 50.0, 20.0
 # What a condition must gain in log likelihood: on smoothed classes, on the classes themselves, on a number.
@@ -72,7 +72,9 @@ class PointsLearner:
         self._settings, self._rows, self._totals = settings, rows, source.totals
         self.objective = Objective.of(data.schema, source.totals, settings)
         schema = with_stand_ins(data.schema, source.rows, settings)
-        self._schema = replace(schema, scores=(ScoreColumn(schema.output_name("score")),))
+        self._schema = replace(
+            schema, scores=(ScoreColumn(schema.output_name("total" if schema.is_regression else "score")),)
+        )
         progress("Growing trees for candidate terms")
         sampled = search_sample(rows, settings.seed)
         sampled = sampled.capped(tame_range(sampled.data.y)) if schema.is_regression else sampled
@@ -142,7 +144,7 @@ class PointsLearner:
 
     def fit(self, condition_cost: float) -> RuleModel:
         progress("Searching for the terms")
-        fit = self._search.run(self._target, self._budget(), condition_cost)
+        fit = self._search.run(self._target, self._budget(condition_cost), condition_cost)
         tests, design, coefficients = self._finisher.finished(fit, self._terms.signs(fit.terms))
         rates = design[1:] @ self._target.weights / self._target.weights.sum()
         variances = np.zeros(len(self._schema.columns))
@@ -160,10 +162,11 @@ class PointsLearner:
         assert cut
         return cut
 
-    def _budget(self) -> Budget:
+    def _budget(self, condition_cost: float) -> Budget:
         """The rules that decide count toward the limits: `ELSE`, and for classes one of one condition."""
         settings, is_number = self._settings, self._schema.is_regression
         usual = MAX_CONDITIONS_OF_NUMBER if is_number else MAX_CONDITIONS
+        usual = round(usual / min(max(condition_cost, 0.2), 1))
         n_conditions = usual if settings.max_conditions is None else int(settings.max_conditions)
         n_terms = min(int(settings.max_rules or MAX_TERMS), MAX_TERMS) - 2 + is_number
         n_terms *= not self._is_noise

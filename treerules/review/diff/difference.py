@@ -135,7 +135,7 @@ class Difference:
     @cached_property
     def regions(self) -> list[Region]:
         """Those with the most rows of the data first, and otherwise the shortest."""
-        groups = self.impact.by_change if self.impact else [None] * len(self.changes)
+        groups = self.impact.by_change if self.impact and not self.terms else [None] * len(self.changes)
         ranked = sorted(
             zip(self.changes, groups, strict=True),
             key=lambda item: (-item[1].n_rows if item[1] else 0, not item[0].exact, len(item[0].conditions)),
