@@ -23,7 +23,7 @@ def test_suite(public_data, name, algorithm):
     assert_exact(treerules.train(frame, "target", algorithm=algorithm), frame)
 
 
-@pytest.mark.parametrize("algorithm", ["cart", "rules"])
+@pytest.mark.parametrize("algorithm", ["cart", "rules", "points"])
 def test_regression(public_data, algorithm):
     frame = pd.read_parquet(public_data / "regression" / "abalone.parquet").drop(columns="fold")
     model = treerules.train(frame, "target", algorithm=algorithm)
@@ -43,7 +43,7 @@ def test_a_lists_importances_on_hmeq(public_data):
     assert importances["DEBTINC"] == max(importances.values()) > 2 * importances.get("CLNO", 0)
 
 
-@pytest.mark.parametrize("algorithm", ["cart", "rules"])
+@pytest.mark.parametrize("algorithm", ["cart", "rules", "points"])
 def test_one_wild_price_among_diamonds(public_data, algorithm):
     frame = pd.read_parquet(public_data / "regression" / "diamonds.parquet").drop(columns="fold")
     frame = frame.sample(10_000, random_state=0)
@@ -75,3 +75,12 @@ def test_files(public_data, file, target, reading, left_out):
         assert left_out.isdisjoint(model.schema.positions)
         assert model.n_rules > 1
         assert_exact(model, path, **reading)
+
+
+@pytest.mark.parametrize(("name", "least"), [("credit-g", 0.76), ("hmeq", 0.91), ("telco-churn", 0.83)])
+def test_points(public_data, name, least):
+    frame = pd.read_parquet(public_data / "suite" / f"{name}.parquet")
+    is_held = frame.pop("fold") < 3
+    model = treerules.train(frame[~is_held], "target", algorithm="points", test=frame[is_held])
+    assert model.training.assessment.checked.scores.auc > least
+    assert_exact(model, frame)

@@ -9,6 +9,7 @@ from dataclasses import replace
 import pytest
 
 from tests.random_models import decide, random_list, random_rows, random_tree
+from tests.random_points import random_points, slow_answer
 from treerules.export.report import to_html
 from treerules.export.report.form import choices
 from treerules.model.conditions import Interval
@@ -82,6 +83,26 @@ def test_form_decides_as_the_model_does(browse):
         assert [answer[:2] for answer in answers] == [
             [str(rule.number), value_text(rule.outcome)] for rule in rules
         ]
+
+
+def test_form_adds_up_a_case(browse):
+    act = """(page, rows) => rows.map((row) => {
+      [...page.getElementById("case").elements].forEach((field, place) => type(field, row[place]));
+      const texts = (selector, within = page) => [...within.querySelectorAll(selector)].map((each) => each.textContent);
+      const sums = [...page.querySelectorAll("#answer .sum")].map((sum) => texts(".number", sum).map(Number));
+      return [page.getElementById("answer").dataset.rule, sums, texts("#answer ol li")];
+    })"""
+    models = [random_points(seed) for seed in range(8)]
+    rows = [random_rows(0, model.schema, 30) for model in models]
+    cases = [
+        (model, [[typed(column, row[column.name]) for column in model.inputs] for row in some])
+        for model, some in zip(models, rows, strict=True)
+    ]
+    for model, some, answers in zip(models, rows, browse(act, cases), strict=True):
+        for row, (rule, sums, reasons) in zip(some, answers, strict=True):
+            _, number, _, scores, told = slow_answer(model, row)
+            assert (rule, sorted(total for *_, total in sums), reasons) == (str(number), sorted(scores), told)
+            assert all(sum(parts) == total for *parts, total in sums)
 
 
 def test_form_says_why_and_refuses_what_it_cannot_read(browse):

@@ -110,6 +110,17 @@ def test_noise_gives_no_terms(seed):
     assert points(frame.assign(y=frame.pop("x0"))).terms == ()
 
 
+def test_many_categories_that_say_nothing_get_no_term():
+    frame, _ = logistic_table(0, 5000)
+    frame["branch"] = np.random.default_rng(1).integers(0, 40, len(frame)).astype(str)
+    assert "branch" not in points(frame, categorical="branch").importances
+
+
+def test_a_very_rare_class_keeps_its_rate_when_the_search_samples_rows():
+    frame, _ = logistic_table(0, 150_000, base=-9)
+    assert points(frame).predict_proba(frame)[:, 1].mean() == pytest.approx(frame["y"].mean(), rel=0.05)
+
+
 @pytest.mark.parametrize("n_classes", [2, 0])
 @pytest.mark.parametrize("seed", range(3))
 def test_a_reader_can_believe_the_terms(seed, n_classes):

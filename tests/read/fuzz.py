@@ -15,6 +15,7 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["treerules"]):
+    from tests.random_points import CARD, random_points
     from tests.read.models import POLICY, assorted
     from treerules.errors import TreerulesError
     from treerules.export.model_json import to_json
@@ -24,6 +25,7 @@ with atheris.instrument_imports(include=["treerules"]):
     from treerules.read.rule_text import parse_rules
     from treerules.read.workbook import from_workbook
 
+MODELS = [*assorted(8), *map(random_points, range(6))]
 with zipfile.ZipFile(io.BytesIO(to_workbook(parse_rules(POLICY)))) as _archive:
     PARTS = {name: _archive.read(name) for name in _archive.namelist()}
 # A damaged archive is refused at once, so an input is one part of a workbook, after a byte that says which.
@@ -49,9 +51,9 @@ def ignore_fingerprints():
 READERS = {
     "rules": (
         lambda data: parse_rules(data.decode(errors="replace")),
-        lambda: [text.encode() for text in (POLICY, *map(to_rules, assorted(8)))],
+        lambda: [text.encode() for text in (POLICY, CARD, *map(to_rules, MODELS))],
     ),
-    "json": (model_json.from_json, lambda: [to_json(model).encode() for model in assorted(8)]),
+    "json": (model_json.from_json, lambda: [to_json(model).encode() for model in MODELS]),
     "workbook": (read_workbook, lambda: [bytes([place]) + PARTS[name] for place, name in enumerate(FUZZED)]),
 }
 

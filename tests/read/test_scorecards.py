@@ -47,6 +47,10 @@ def test_typed_odds_give_probabilities():
     np.testing.assert_allclose(rates, [[1 / 51, 50 / 51], [1 / 101, 100 / 101]])
 
 
+def test_a_cutoff_is_on_the_probability_of_the_adverse_class():
+    assert "IF credit <= 600\n" in treerules.parse_rules(LENDERS).with_cutoff(1 / 51).to_rules()
+
+
 @pytest.mark.parametrize(
     ("clause", "decision", "higher_is_worse"),
     [
@@ -54,6 +58,8 @@ def test_typed_odds_give_probabilities():
         ("", 'IF s < 0 THEN y = "reject" IF s < 9 THEN y = "refer" ELSE y = "accept"', False),
         ("", 'IF s >= 0 THEN y = "fraud" ELSE y = "fine"', True),
         ("", "IF s >= 0 THEN y = 1 ELSE y = 0", True),
+        ("", "IF s < 0 THEN y = 1 ELSE y = 0", False),
+        ("", 'IF s < 0 THEN y = "a" ELSE y = "b"', True),
         ("higher is better", "IF s >= 0 THEN y = 1 ELSE y = 0", False),
         ("HIGHER IS WORSE", 'IF s >= 0 THEN y = "good" ELSE y = "bad"', True),
     ],

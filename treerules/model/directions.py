@@ -21,16 +21,16 @@ _ADVERSE = (
     "refus",
     "reject",
 )
+_FLAGS = (("0", "1"), ("false", "true"), ("no", "yes"))
 
 
 def higher_is_worse(model: RuleModel, card: Scorecard, adverse: Label | None = None) -> bool:
     """Whether a higher score leads to the `adverse` outcome: by its odds, or by the rules that test it.
 
-    If none is named, it is one such as "decline" or "default". Where nothing tells, the score stays as it is.
+    If none is named, it is one such as "decline", "default" or 1. Failing that, nothing changes.
     """
     if adverse is None:
-        outcomes = (*model.schema.classes, *(rule.outcome for rule in model.rules))
-        adverse = next((o for o in outcomes if isinstance(o, str) and o.lower().startswith(_ADVERSE)), None)
+        adverse = _usual_adverse(model)
     if adverse is None:
         return card.higher_is_worse
     if card.odds and adverse in model.schema.target.codes:
@@ -44,6 +44,15 @@ def higher_is_worse(model: RuleModel, card: Scorecard, adverse: Label | None = N
     ]
     is_adverse, is_high = max(bands, key=lambda band: band[0], default=(True, card.higher_is_worse))
     return is_adverse == is_high
+
+
+def _usual_adverse(model: RuleModel) -> Label | None:
+    classes = model.schema.classes
+    for outcome in (*classes, *(rule.outcome for rule in model.rules)):
+        if isinstance(outcome, str) and outcome.lower().startswith(_ADVERSE):
+            return outcome
+    words = {str(label).lower(): label for label in classes}
+    return next((words[yes] for no, yes in _FLAGS if words.keys() == {no, yes}), None)
 
 
 def oriented(model: RuleModel, adverse: Label) -> RuleModel:

@@ -28,7 +28,7 @@ from treerules.model.tree import Tree
 def positive_class(
     model: RuleModel, named: Label | None = None, sample: Sample | None = None
 ) -> Label | None:
-    """The class whose rate is the risk: the one named now or in training, or else the rarer one.
+    """The class whose rate is the risk: the one named, or at a score's worse end, or else the rarer one.
 
     None unless there are two classes. A model that was never counted takes its classes from `sample`.
     """
@@ -41,6 +41,8 @@ def positive_class(
         return None
     if named is None and model.training and model.training.positive in classes:
         return model.training.positive
+    if named is None and (card := model.calibrated) and card.odds and card.odds.label in classes:
+        return classes[classes.index(card.odds.label) ^ (not card.higher_is_worse)]
     if named is None:
         return classes[0] if totals[0] < totals[1] else classes[1]
     texts, text = [value_text(label) for label in classes], value_text(named)

@@ -45,18 +45,23 @@ def readable(
 
 
 def roundest(below: Floats, above: Floats, whole: bool, kind: Kind) -> float:
-    """The threshold in any of some gaps that has the fewest digits. Of equals, that of the first gap.
+    """The roundest threshold in any of some gaps. Of equals, that of the first gap.
 
-    It is `readable` or, among whole numbers, which no storage rounds, may be the value below the gap.
+    It keeps clear of the gap's ends, but among whole numbers, which no storage rounds, may be the lower one.
     """
-    choices = readable(below, above, whole, [kind])
-    if kind is Kind.NUMBER:
-        if whole:
-            choices = np.column_stack([choices, np.where(np.abs(below) < 2**24, below, choices)]).ravel()
-        for digits in range(1, 16):
-            if len(short := np.flatnonzero(rounded(choices, digits) == choices)):
-                return float(choices[short[0]])
-    return float(choices[0])
+    usual = readable(below, above, whole, [kind])
+    with np.errstate(all="ignore"):
+        margin = np.abs(usual) * 1e-6 * (kind is Kind.NUMBER and not whole)
+        is_exact = whole and kind is Kind.NUMBER and np.abs(below).max() < 2**24
+        if kind is Kind.NUMBER:
+            choices = (rounded(usual, digits) for digits in range(1, 7))
+        else:
+            choices = (np.round(usual / unit) * unit for unit in CLOCK_UNITS * kind.has_clock)
+        for choice in choices:
+            fits = ((below <= choice) if is_exact else (below + margin < choice)) & (choice + margin < above)
+            if fits.any():
+                return float(choice[fits.argmax()])
+    return float(usual[0])
 
 
 def _first_of_month(days: Floats) -> Floats:

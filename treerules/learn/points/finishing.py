@@ -1,17 +1,17 @@
-"""From the search's terms to those of a scorecard: exact and readable thresholds, and whole points."""
+"""From the search's terms to those of a scorecard, with exact and readable thresholds."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from treerules.learn.points.scaling import Solution
 from treerules.learn.points.search import Fit
 from treerules.learn.points.selection import believable
 from treerules.learn.points.targets import Target
 from treerules.learn.rules.bins import ColumnBins
 from treerules.learn.rules.polish import following_stand_ins, refined_cut
-from treerules.model.conditions import Alternative, Condition, Interval, merged
+from treerules.model.conditions import Condition, Interval, merged
 from treerules.model.predictor import list_predictor
 from treerules.model.rule import Rule
 from treerules.model.schema import Flags, Floats, Ints, Schema
@@ -32,8 +32,8 @@ class Finisher:
     support: Floats
     least: float
 
-    def finished(self, fit: Fit, signs: Ints) -> tuple[list[Alternative], Floats, Floats]:
-        """The terms, the rows of each after a row of ones, and the coefficients of those."""
+    def finished(self, fit: Fit, signs: Ints) -> Solution:
+        """The terms as conditions, fitted again. `signs` are those that their coefficients must have."""
         terms = [[self.binnings[column].condition(mask) for column, mask in term] for term in fit.terms]
         slack = max(_SLACK, _SLACK_SHARE * float(self.target.losses(fit.sums).sum()))
         design = np.array([self._matching(term) for term in terms], np.float64)
@@ -47,7 +47,7 @@ class Finisher:
         tests = [
             merged(following_stand_ins(test, self.schema) for test in terms[place]) for place in kept[1:]
         ]
-        return tests, design[kept], coefficients
+        return Solution(tests, design[kept], coefficients, self.target)
 
     def _matching(self, term: Sequence[Condition]) -> Flags:
         passes: Flags = list_predictor([Rule(1, (tuple(term),), 0)], self.table.columns).run(self.table) == 0
@@ -99,9 +99,3 @@ def _cut(test: Condition, name: str) -> float | None:
 def _moved(test: Condition, cut: float) -> Condition:
     assert isinstance(test, Interval)
     return replace(test, low=cut) if test.has_low else replace(test, high=cut)
-
-
-def round_unit(error: float, n_terms: int, largest: float) -> float:
-    """The largest power of ten to which a number's terms can be rounded, for 0.1% more squared `error`."""
-    unit = max(error * math.sqrt(0.06 / max(n_terms, 1)), largest * 1e-11, 1e-100)
-    return float(f"1e{math.floor(math.log10(unit))}")

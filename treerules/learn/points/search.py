@@ -66,12 +66,12 @@ class Search:
 
     def run(self, target: Target, budget: Budget, cost: float) -> Fit:
         """The best terms that were found. `cost` scales every price."""
-        start = target.fitted(np.ones((1, len(self.bins))), np.zeros(1))
+        start = np.array([target.constant()])
         fit, price, n_left = Fit([()], start, np.repeat(start, len(self.bins))), np.inf, _N_LAST_ROUNDS
         for turn in range(
             _MAX_ROUNDS * (min(budget.max_terms, budget.max_conditions, len(self._usable)) > 0)
         ):
-            terms, pool = self._pool(target, fit, turn)
+            terms, pool = self._pool(target, fit, turn, cost * budget.price)
             selection = Selection(pool, fit.coefficients)
             floor = max(cost * max(budget.price, _LEAST_SHARE * float(target.losses(fit.sums).sum())), 1e-6)
             is_full = fit.n_conditions >= budget.max_conditions or len(fit.terms) > budget.max_terms
@@ -88,8 +88,8 @@ class Search:
         kept, coefficients = believable(design, self._terms.signs(terms), target, start)
         return Fit([terms[place] for place in kept], coefficients, coefficients @ design[kept])
 
-    def _pool(self, target: Target, fit: Fit, turn: int) -> tuple[list[Term], Pool]:
-        """The terms of `fit`, and then those to try."""
+    def _pool(self, target: Target, fit: Fit, turn: int, price: float) -> tuple[list[Term], Pool]:
+        """The terms of `fit`, and then those to try. `price` is what chance could gain by a condition."""
         layout = _Layout(self.bins, np.column_stack([*target.slopes(fit.sums), self._support]), self._usable)
         terms = [*dict.fromkeys([*fit.terms, *self._candidates(fit, layout, turn)])]
         bits, sums = layout.bits(terms), np.empty((len(terms), 2))
@@ -99,7 +99,8 @@ class Search:
         is_allowed = (np.minimum(support, support[0] - support) >= self._least) & (signs != BARRED)
         # One condition says the same as its opposite, so it is written for the fewer rows.
         is_allowed &= (sizes > 1) | (2 * support <= support[0])
-        return terms, Pool(bits, layout.curvature, gradient, sizes, signs, is_allowed, target)
+        surcharges = price * self._terms.surcharges(terms)
+        return terms, Pool(bits, layout.curvature, gradient, sizes, surcharges, signs, is_allowed, target)
 
     def _candidates(self, fit: Fit, layout: _Layout, turn: int) -> list[Term]:
         build = self._terms

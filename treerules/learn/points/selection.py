@@ -33,6 +33,7 @@ class Pool:
     Attributes:
         curvature: By word, that of each of its rows.
         gradient: For each term, at the coefficients that the first ones have now.
+        surcharges: What each term must gain beyond the price of its conditions.
         signs: The sign that each term's coefficient must have, or 0.
     """
 
@@ -40,6 +41,7 @@ class Pool:
     curvature: Floats
     gradient: Floats
     sizes: Ints
+    surcharges: Floats
     signs: Ints
     is_allowed: Flags
     target: Target
@@ -127,6 +129,7 @@ class Selection:
         gains[:, chosen] = -np.inf
         gains[1:, 0] = 0
         gains[1:] -= coefficients[1:, None] ** 2 / (2 * own[1:])
+        gains -= pool.surcharges - pool.surcharges[chosen][:, None]
         return gains
 
     def _move(self, budget: Budget) -> bool:

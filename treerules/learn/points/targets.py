@@ -41,7 +41,12 @@ class Target:
             weighted @ design.T + np.diag(self.ridges(len(design))), weighted @ (self.values - self.offset)
         )
 
+    def constant(self) -> float:
+        """The best sum for all rows alike."""
+        return float(self.fitted(np.ones((1, len(self.values))), np.zeros(1))[0])
+
     def ridges(self, n_terms: int) -> Floats:
+        """The ridge of each term. The first is the start, which is all but free."""
         return np.append(1e-9, np.full(n_terms - 1, self.ridge))
 
 

@@ -1,5 +1,6 @@
 """Terms as the search holds them, and those that are worth trying beside some others."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import combinations
@@ -8,7 +9,7 @@ import numpy as np
 
 from treerules.learn.rules.bins import MAX_WIDTH, MISSING_BIT, ColumnBins
 from treerules.learn.tree.lists import Words
-from treerules.model.schema import Ints
+from treerules.model.schema import Floats, Ints
 
 # A column's place among those with bins, and the mask of the bins that pass.
 Test = tuple[int, int]
@@ -18,6 +19,8 @@ Term = tuple[Test, ...]
 MAX_TESTS = 3
 # Stands for the sign of a term that no sign would keep monotonic.
 BARRED = 2
+# What chance gains by each nat that it takes to name a subset, as a share of what it gains by a threshold.
+_CHANCE_A_NAT = 0.33
 
 
 class Terms:
@@ -26,7 +29,8 @@ class Terms:
     def __init__(self, binnings: Sequence[ColumnBins], direction: Ints) -> None:
         self.usable = [binning.usable for binning in binnings]
         self.ordered = [binning.column.kind.is_ordered for binning in binnings]
-        self._direction = direction.tolist()
+        self._direction, self._binnings = direction.tolist(), binnings
+        self._surcharges: dict[Test, float] = {}
 
     def opposite(self, test: Test) -> Test:
         return test[0], self.usable[test[0]] & ~test[1]
@@ -78,6 +82,18 @@ class Terms:
             if mask & ~MISSING_BIT not in (0, self.usable[column] & ~MISSING_BIT):
                 signs.add(self._direction[column] * (-1 if mask & 1 else 1))
         return BARRED if signs >= {1, -1} else sum(signs)
+
+    def surcharges(self, terms: Sequence[Term]) -> Floats:
+        """For each term, how many more conditions it is charged for than it has.
+
+        The best subset of many categories gains far more by chance than the best threshold does.
+        """
+        for test in {test for term in terms for test in term} - self._surcharges.keys():
+            groups = self._binnings[test[0]].groups
+            n_all, n_in = len(groups), sum(test[1] >> bin & 1 for bin in groups.tolist())
+            choices = math.lgamma(n_all + 1) - math.lgamma(n_in + 1) - math.lgamma(n_all - n_in + 1)
+            self._surcharges[test] = max(_CHANCE_A_NAT * choices - 1, 0)
+        return np.array([sum(map(self._surcharges.__getitem__, term)) for term in terms], np.float64)
 
     def of_paths(self, columns: Ints, masks: Words) -> list[Term]:
         """The short ones among the paths of trees, those that were drawn most first."""
