@@ -88,7 +88,7 @@ def test_form_decides_as_the_model_does(browse):
 def test_form_adds_up_a_case(browse):
     act = """(page, rows) => rows.map((row) => {
       [...page.getElementById("case").elements].forEach((field, place) => type(field, row[place]));
-      const texts = (selector, within = page) => [...within.querySelectorAll(selector)].map((each) => each.textContent);
+      const texts = (query, within = page) => [...within.querySelectorAll(query)].map((e) => e.textContent);
       const sums = [...page.querySelectorAll("#answer .sum")].map((sum) => texts(".number", sum).map(Number));
       return [page.getElementById("answer").dataset.rule, sums, texts("#answer ol li")];
     })"""
