@@ -10,6 +10,7 @@ import tempfile
 import time
 from contextlib import closing, contextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -207,11 +208,27 @@ EVERY_ENGINE = (
 )
 
 
+def _emptied(url):
+    if url.startswith("postgres"):
+        import psycopg
+
+        with psycopg.connect(url) as connection:
+            connection.execute("SET lock_timeout = '20s'; DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+    elif url.startswith("mysql"):
+        import pymysql
+
+        address = {"host": "127.0.0.1", "port": urlsplit(url).port, "user": "tester", "password": PASSWORD}
+        with pymysql.connect(**address, init_command="SET lock_wait_timeout = 20") as connection:
+            connection.query("DROP DATABASE tests")
+            connection.query("CREATE DATABASE tests CHARSET utf8mb4")
+    return url
+
+
 @pytest.fixture
 def db(request):
-    """What to give `verify` for the engine that `on` names."""
+    """What to give `verify` for the engine that `on` names. No earlier test's tables are left in it."""
     if request.param in ("postgres", "mysql", "mariadb", "trino"):
-        return request.getfixturevalue(f"{request.param}_url")
+        return _emptied(request.getfixturevalue(f"{request.param}_url"))
     if request.param == "spark":
         request.getfixturevalue("spark")
     return request.param

@@ -93,6 +93,14 @@ def test_an_update_fills_the_score_in(engine):
     }
 
 
+@on(*EVERY_ENGINE)
+def test_many_terms_that_each_fit_in_32_bits_add_up_past_them(engine):
+    terms = "".join(f"IF x > {cut} THEN ADD 2000000000 TO risk\n" for cut in range(120))
+    model = parse_rules(f'SCORE risk FROM 0\n{terms}IF risk > 0 THEN y = "bad" ELSE y = "good"')
+    make_table(engine, "INTEGER", ["0", "500"])
+    assert fetch(engine, to_sql(model, engine.dialect.name))["risk"] == [0, 240_000_000_000]
+
+
 @on("duckdb", "postgres")
 def test_a_score_gets_a_function_of_its_own(engine):
     execute(engine, to_sql(SMALL, engine.dialect.name, function="card"))

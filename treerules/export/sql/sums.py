@@ -14,11 +14,17 @@ from treerules.model.schema import Kind, Label
 from treerules.model.scorecard import Scorecard
 
 
-def _chained(parts: Sequence[Sequence[str]], operator: str, function: str = "") -> list[str]:
-    """Expressions joined by an operator or a function, in groups that keep the parse tree shallow."""
+def _chained(parts: Sequence[Sequence[str]], operator: str, function: str = "", zero: str = "") -> list[str]:
+    """Expressions joined by an operator or a function, in groups that keep the parse tree shallow.
+
+    `zero` opens each group but the first, to give it a type.
+    """
     if len(parts) > LONGEST_CHAIN:
-        starts = range(0, len(parts), LONGEST_CHAIN)
-        groups = [_chained(parts[start : start + LONGEST_CHAIN], operator, function) for start in starts]
+        size = LONGEST_CHAIN - bool(zero)
+        groups = [
+            _chained([[zero]] * bool(zero and start) + [*parts[start : start + size]], operator, function)
+            for start in range(0, len(parts), size)
+        ]
         return _chained([["(", *indented(group), ")"] for group in groups], operator, function)
     lines = [*parts[0]]
     for first, *others in parts[1:]:
@@ -28,15 +34,15 @@ def _chained(parts: Sequence[Sequence[str]], operator: str, function: str = "") 
 
 def sum_lines(logic: Logic, card: Scorecard, dialect: Dialect) -> list[str]:
     """A score, with a line for each term. The last line never ends in a comment."""
-    start = str(card.start)
+    start, zero = str(card.start), ""
     # Only MySQL has no BIGINT to cast to, and it always adds in 64 bits.
     if card.magnitude >= 2**31 and dialect.name != "mysql":
-        start = f"CAST({start} AS {dialect.types[Kind.INTEGER]})"
+        start, zero = (f"CAST({number} AS {dialect.types[Kind.INTEGER]})" for number in (start, 0))
     parts = []
     for alternatives, points, number in lower_score(card):
         first, *others = logic.when(alternatives, f"{points} ELSE 0 END  -- rule {number}")
         parts.append([f"CASE {first}", *indented(others)])
-    return ["(", *indented(_chained([[start], *parts], "+")), ")"] if parts else [f"({start})"]
+    return ["(", *indented(_chained([[start], *parts], "+", zero=zero)), ")"] if parts else [f"({start})"]
 
 
 def probability(card: Scorecard, label: Label, score: str, dialect: Dialect) -> str:
