@@ -44,6 +44,7 @@ class RuleModel:
         edited_from: If people edited the logic, the fingerprint that it first had.
         doubts: Where an older file that it was read from can be meant in two ways.
         scorecards: The scores that are worked out before a list decides, in the order of `schema.scores`.
+        link: Set for an ensemble, whose rules are only a way to pick its outcome, and are shown to nobody.
     """
 
     schema: Schema
@@ -54,6 +55,7 @@ class RuleModel:
     edited_from: str | None = None
     doubts: tuple[str, ...] = ()
     scorecards: tuple[Scorecard, ...] = ()
+    link: Link | None = None
 
     @property
     def tree(self) -> Tree | None:
@@ -80,6 +82,29 @@ class RuleModel:
         return next((card for card in self.scorecards if card.odds), None)
 
     @property
+    def has_curve(self) -> bool:
+        """Whether probabilities come from the scores, and not from the deciding rule's counts."""
+        return bool(self.calibrated or self.link)
+
+    @property
+    def picks_largest(self) -> bool:
+        """Whether each class has a score and a rule, and the first of the largest scores decides."""
+        return bool(self.link) and len(self.scorecards) > 1
+
+    @cached_property
+    def trees(self) -> tuple[Tree, ...]:
+        """Those of an ensemble."""
+        return tuple(tree for card in self.scorecards for tree in card.trees)
+
+    def require_rules(self, what: str) -> None:
+        """Refuse an ensemble, which has no rules for `what` to work on."""
+        if self.link:
+            raise TreerulesError(
+                f"{what} needs rules, and this model is an ensemble of {len(self.trees):,} trees. "
+                "Get short rules from it first: treerules extract MODEL DATA -o short.rules"
+            )
+
+    @property
     def leading(self) -> Scorecard | None:
         """The score that ranks rows: the one with odds, or else the first."""
         return self.calibrated or next(iter(self.scorecards), None)
@@ -99,10 +124,15 @@ class RuleModel:
         """How many rules there are, with terms, counting `ELSE` only where a row can reach it."""
         if self.tree:
             return self.tree.n_leaves
+        if self.link:
+            return sum(tree.n_leaves for tree in self.trees)
         return len(self.all_rules) - (self.has_else and self._uncovered is None)
 
     @property
     def n_conditions(self) -> int:
+        """How many a reader meets; in an ensemble, how many splits there are."""
+        if self.link:
+            return self.n_rules - len(self.trees)
         return sum(rule.n_conditions for rule in self.all_rules)
 
     @cached_property
@@ -120,8 +150,11 @@ class RuleModel:
     @cached_property
     def inputs(self) -> tuple[Column, ...]:
         """The columns that the logic uses, in schema order, with any further categories that rules name."""
-        if self.tree:
-            used = np.unique(self.tree.column[self.tree.column >= 0])
+        if self.tree or self.link:
+            tested = np.concatenate(
+                [[-1], *(tree.column for tree in ([self.tree] if self.tree else self.trees))]
+            )
+            used = np.unique(tested)[1:]
             return tuple(self.schema.columns[position] for position in used)
         named: dict[str, set[Label]] = {}
         for rule in self.all_rules:
@@ -194,7 +227,7 @@ class RuleModel:
     @cached_property
     def fingerprint(self) -> str:
         """Twelve hex digits that change with any answer or rule number, and not with counts or notes."""
-        return fingerprint(self.schema.target, self.inputs, self.rules, self.scorecards)
+        return fingerprint(self.schema, self.inputs, self.rules, self.scorecards)
 
     def with_rules(self, change: Callable[[Rule], Rule]) -> "RuleModel":
         """A list in which `change` has been applied to every rule, terms included."""

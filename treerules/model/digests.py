@@ -4,14 +4,17 @@ import hashlib
 import json
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+
 from treerules.model.conditions import Condition, Interval
 from treerules.model.rule import Rule
 from treerules.model.schema import Column, Schema, value_text
 from treerules.model.scorecard import Scorecard
+from treerules.model.tree import Tree
 
 
 def fingerprint(
-    target: Column, inputs: Iterable[Column], rules: Sequence[Rule], cards: Sequence[Scorecard]
+    schema: Schema, inputs: Iterable[Column], rules: Sequence[Rule], cards: Sequence[Scorecard]
 ) -> str:
     """The digest of a whole model."""
     texts: dict[Condition, str] = {}
@@ -20,9 +23,13 @@ def fingerprint(
         outcome = json.dumps([isinstance(rule.outcome, str), value_text(rule.outcome)])
         return f"{rule.number}:{_tests(rule, texts)}:{outcome}"
 
-    lines = [json.dumps([target.name, _columns(inputs), *target.reading.items()]), *map(line, rules)]
+    lines = [
+        json.dumps([schema.target.name, _columns(inputs), *schema.target.reading.items()]),
+        *map(line, rules),
+    ]
     for card in sorted(cards, key=lambda card: card.name):
         lines += [json.dumps([card.name, card.start]), *sorted(map(line, card.terms))]
+        lines += [f"{card.over!r}:{_tree(tree, schema)}" for tree in card.trees]
     return _digest(lines)
 
 
@@ -38,6 +45,13 @@ def score_digest(card: Scorecard, schema: Schema) -> str:
 
 def _digest(lines: Iterable[str]) -> str:
     return hashlib.sha256("\n".join(lines).encode()).hexdigest()[:12]
+
+
+def _tree(tree: Tree, schema: Schema) -> str:
+    used, places = np.unique(tree.column, return_inverse=True)
+    columns = [(schema.columns[at].name, schema.columns[at].categories) for at in used.tolist() if at >= 0]
+    numbers = (places, np.nan_to_num(tree.threshold), tree.missing, tree.outcome, tree.routes)
+    return json.dumps(columns) + hashlib.sha256(np.concatenate(numbers).astype("<f8").tobytes()).hexdigest()
 
 
 def _columns(columns: Iterable[Column]) -> list[list[object]]:

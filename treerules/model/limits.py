@@ -15,7 +15,8 @@ MAX_EXPANSION = 1_000_000
 MAX_COUNTS = 20_000_000
 # For each score: its terms, and the sum of the sizes of its points, up to which floats add exactly.
 MAX_TERMS, MAX_SCORE = 2_000, 10**15
-MAX_SCORES = 100
+MAX_SCORES = 1_000
+MAX_ENSEMBLE_NODES = 5_000_000
 MAX_REASONS = 100
 # For the rules that a stored tree spells.
 MAX_TREE_CONDITIONS = 20_000_000

@@ -89,11 +89,12 @@ _predictors: WeakKeyDictionary[RuleModel, list[Predictor]] = WeakKeyDictionary()
 
 def positions(model: RuleModel, table: Table) -> Ints:
     """For each row, the position in `model.rules` of the rule that decides it. Columns match by name."""
+    assert not model.link
     return deciding(model, table, scores(model, table))
 
 
 def scores(model: RuleModel, table: Table) -> dict[str, Floats]:
-    """Each row's scores, by their names."""
+    """Each row's scores, by their names. An ensemble's come from `tree_sums`."""
     if not model.scorecards:
         return {}
     inputs, adders = _on_inputs(model, table, _predictors_of(model)[1:])
@@ -105,6 +106,8 @@ def scores(model: RuleModel, table: Table) -> dict[str, Floats]:
 
 def deciding(model: RuleModel, table: Table, found: Mapping[str, Floats]) -> Ints:
     """As `positions`, for rows whose scores were `found`."""
+    if model.picks_largest:
+        return np.argmax([*found.values()], axis=0).astype(np.int32)
     predictor = _predictors_of(model)[0]
     if found:
         values = (*table.recoded(model.inputs).values, *found.values())

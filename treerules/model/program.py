@@ -1,6 +1,6 @@
 """A model lowered to the one form that the predictor and every code export read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -10,7 +10,9 @@ import numpy as np
 from treerules.model.conditions import Alternative, merged
 from treerules.model.core import RuleModel
 from treerules.model.rule import Rule
+from treerules.model.schema import Ints
 from treerules.model.scorecard import Scorecard
+from treerules.model.tree import Tree
 
 ALWAYS: tuple[Alternative, ...] = ((),)
 
@@ -74,8 +76,19 @@ def lower(model: RuleModel, *, as_list: bool = False) -> Program:
     if tree is None or as_list or tree.n_nodes == 1:
         # A complete list needs no test for its last rule, even if that is no ELSE.
         return Program(model, [first_match(model.rules[:-1])])
+    return _of_tree(model, tree, tree.leaves)
+
+
+def lower_trees(model: RuleModel, card: Scorecard) -> Iterator[tuple[Program, list[int]]]:
+    """Each tree that adds to a score, with the points at each position that it leads to."""
+    for tree in card.trees:
+        leaves = np.flatnonzero(tree.column < 0)
+        yield _of_tree(model, tree, leaves), tree.outcome[leaves].astype(np.int64).tolist()
+
+
+def _of_tree(model: RuleModel, tree: Tree, leaves: Ints) -> Program:
     targets = np.cumsum(tree.column >= 0) - 1
-    targets[tree.leaves] = ~np.arange(tree.n_leaves)
+    targets[leaves] = ~np.arange(len(leaves))
     decisions = []
     for node in np.flatnonzero(tree.column >= 0).tolist():
         pairs = zip(tree.branches(node, model.schema), targets[tree.children(node)].tolist(), strict=True)

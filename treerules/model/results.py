@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from treerules.model.core import RuleModel
 from treerules.model.predictor import deciding, scores
-from treerules.model.schema import Floats, Ints
+from treerules.model.schema import Floats, Ints, Link
 from treerules.model.table import Table
+from treerules.model.tree_sums import tree_sums
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +28,15 @@ class Results:
 
     @classmethod
     def of(cls, model: RuleModel, table: Table) -> "Results":
-        found = scores(model, table)
+        found = tree_sums(model, table) if model.link else scores(model, table)
         return cls(model, deciding(model, table, found), found)
+
+    @property
+    def outputs(self) -> dict[str, NDArray[Any]]:
+        """The scores as they are given out: whole points, or an ensemble's own numbers."""
+        if self.model.link:
+            return {card.name: self.scores[card.name] / card.over for card in self.model.scorecards}
+        return {name: totals.astype(np.int64) for name, totals in self.scores.items()}
 
     @property
     def numbers(self) -> Ints:
@@ -43,7 +51,13 @@ class Results:
 
     @property
     def probabilities(self) -> Floats:
-        """Shape (rows, classes): by a score's odds, or else by the counts of the deciding rule."""
+        """Shape (rows, classes): by the scores, or else by the counts of the deciding rule."""
+        if self.model.link in (Link.SHARES, Link.SOFTMAX):
+            values = np.column_stack([*self.outputs.values()])
+            if self.model.link is Link.SHARES:
+                return values if self.model.picks_largest else np.hstack([1 - values, values])
+            values = np.exp(values - values.max(axis=1, keepdims=True))
+            return np.divide(values, values.sum(axis=1, keepdims=True))
         if (card := self.model.calibrated) is None or card.odds is None:
             return self.model.probabilities.take(self.positions, axis=0)
         classes = self.model.schema.classes

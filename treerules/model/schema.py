@@ -167,6 +167,16 @@ class ScoreColumn(Column):
     is_score: ClassVar[bool] = True
 
 
+class Link(StrEnum):
+    """How an ensemble's scores become its answers. With `SHARES`, they are the probabilities of classes."""
+
+    IDENTITY = "identity"
+    LOG = "log"
+    LOGISTIC = "logistic"
+    SOFTMAX = "softmax"
+    SHARES = "shares"
+
+
 @dataclass(frozen=True)
 class ScoreOutcome:
     """In regression, an outcome that is a score: as it is, or multiplied or divided by a number."""
@@ -174,14 +184,19 @@ class ScoreOutcome:
     name: str
     times: float = 1.0
     over: float = 1.0
+    link: Link = Link.IDENTITY
 
     def of(self, scores: Floats) -> Floats:
-        return scores * self.times / self.over
+        scaled = scores * self.times / self.over
+        if self.link is Link.IDENTITY:
+            return scaled
+        return np.exp(scaled) if self.link is Link.LOG else 1 / (1 + np.exp(-scaled))
 
-    def spelt(self, score: str, number: Callable[[float], str]) -> str:
-        """The arithmetic, given the text of the score and a way to write numbers."""
+    def spelt(self, score: str, number: Callable[[float], str], exp: str = "exp") -> str:
+        """The arithmetic, given the text of the score, a way to write numbers, and the name of `exp`."""
         steps = [f" {sign} {number(by)}" for sign, by in (("*", self.times), ("/", self.over)) if by != 1]
-        return score + "".join(steps)
+        forms = {Link.LOG: f"{exp}({{}})", Link.LOGISTIC: f"1 / (1 + {exp}(0 - {{}}))"}
+        return forms.get(self.link, "{}").format(score + "".join(steps))
 
     def __str__(self) -> str:
         return "SCORE " + self.spelt(self.name, value_text)

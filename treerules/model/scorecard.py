@@ -10,6 +10,7 @@ from treerules.model.limits import MAX_SCORE, MAX_TERMS
 from treerules.model.record import Spread
 from treerules.model.rule import Rule
 from treerules.model.schema import Floats, Label, Schema
+from treerules.model.tree import Tree
 
 # Engines stop where an exponent is much past this.
 _MAX_LOG_ODDS = 600
@@ -59,6 +60,8 @@ class Scorecard:
         higher_is_worse: Which way a term costs a row. Only reasons depend on it.
         odds: What ties the score to a probability, if that was fitted to these very terms.
         spread: How the rows behind the counts fell among its values, if that is known.
+        trees: In an ensemble, further terms. Each leaf's outcome is its points, and none is negative.
+        over: What the sum is divided by where it is given out. Rules and odds take the sum itself.
     """
 
     name: str
@@ -67,6 +70,8 @@ class Scorecard:
     higher_is_worse: bool = True
     odds: Odds | None = None
     spread: Spread | None = None
+    trees: tuple[Tree, ...] = ()
+    over: float = 1.0
 
     @cached_property
     def points(self) -> list[int]:
@@ -78,13 +83,17 @@ class Scorecard:
         """No score lies below the first of these, or above the second."""
         return (
             self.start + sum(min(points, 0) for points in self.points),
-            self.start + sum(max(points, 0) for points in self.points),
+            self.start + sum(max(points, 0) for points in self.points) + self._of_trees,
         )
 
     @cached_property
     def magnitude(self) -> int:
         """A bound on the size of every partial sum, in whichever order the terms are added."""
-        return abs(self.start) + sum(map(abs, self.points))
+        return abs(self.start) + sum(map(abs, self.points)) + self._of_trees
+
+    @property
+    def _of_trees(self) -> int:
+        return sum(int(tree.outcome.max()) for tree in self.trees)
 
 
 def name_fault(name: str, taken: set[str]) -> str | None:

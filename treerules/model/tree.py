@@ -65,9 +65,9 @@ class Tree:
     outcome: Floats
 
     @classmethod
-    def from_nodes(cls, nodes: Sequence[Node]) -> Self:
-        """The tree whose root is `nodes[0]`."""
-        order = [nodes[0]]
+    def from_nodes(cls, nodes: Sequence[Node], root: int = 0) -> Self:
+        """The tree under `nodes[root]`. A node that several lead to is repeated."""
+        order = [nodes[root]]
         route_start: list[int] = []
         routes: list[int] = []
         for node in order:

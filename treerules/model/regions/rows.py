@@ -45,7 +45,7 @@ def boundary_rows(model: RuleModel) -> list[Row]:
     usual = space.row({})
     rows.append(dict.fromkeys(usual))
     for column in space.columns:
-        rows.extend({**usual, column.name: value} for value in (*column.categories, *_oddities(column)))
+        rows.extend({**usual, column.name: value} for value in (*column.categories, *oddities(column)))
     return list({tuple(row.values()): row for row in rows if "" not in row.values()}.values())
 
 
@@ -57,7 +57,7 @@ def _probes(
     axis = space.positions[test.column]
     column = space.columns[axis]
     rows: dict[int, Row] = {}
-    for value in (*_edges(column, test), *_oddities(column)):
+    for value in (*_edges(column, test), *oddities(column)):
         atom = space.axes[axis].atom(value)
         if atom not in rows:
             rows[atom] = row
@@ -77,7 +77,7 @@ def _edges(column: Column, condition: Condition) -> list[Value]:
     return [*named, *column.categories[:_CATEGORIES_A_CONDITION]]
 
 
-def _oddities(column: Column) -> list[Value | None]:
+def oddities(column: Column) -> list[Value | None]:
     """Missing in each of its spellings, and a category never seen."""
     if column.is_score:
         return []

@@ -1,7 +1,7 @@
 """Checking an import against the estimator's own predictions, in case scikit-learn has changed."""
 
 import warnings
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from importlib.util import find_spec
 from typing import Any
@@ -10,37 +10,45 @@ import numpy as np
 
 from treerules.errors import TreerulesError
 from treerules.model.core import RuleModel
-from treerules.model.predictor import positions
+from treerules.model.mixtures import scored_rows
 from treerules.model.regions.examples import row_text
 from treerules.model.regions.rows import boundary_rows
 from treerules.model.regions.space import Row
-from treerules.model.schema import Column, Kind, Value
+from treerules.model.results import Results
+from treerules.model.schema import Kind, Value
 from treerules.model.table import table_of_rows
 from treerules.read.scikit.columns import missing_spellings, named_values
-from treerules.read.scikit.features import Feature
+from treerules.read.scikit.pipelines import Inputs
+from treerules.read.scikit.splits import by_source
 
 # No more cells than this are tried.
 _MOST_CELLS = 2_000_000
 # scikit-learn refuses what a 32-bit float cannot hold, and a scaler may enlarge a value.
 _LARGEST = 1e30
+# As a share of the largest answer: far above what 32-bit sums lose, and far below the effect of a wrong leaf.
+_TOLERANCE = 1e-4
 
 
 def require_agreement(model: RuleModel, original: "Original") -> None:
     """Refuse a model that differs from the estimator on a row built from its rules."""
-    rows = boundary_rows(model)
+    rows = scored_rows(model) if model.scorecards else boundary_rows(model)
     rows = rows[:: len(rows) * original.n_inputs // _MOST_CELLS + 1]
     rows = [row for row in map(original.rounded, rows) if original.takes(row)]
     if not rows:
         return
-    ours = model.outcomes[positions(model, table_of_rows(model.inputs, rows))]
+    results = Results.of(model, table_of_rows(model.inputs, rows))
+    # An ensemble's sums are rounded otherwise than its library's, so that a near tie may go either way.
+    by_rates = bool(model.link) and not model.schema.is_regression
+    ours = results.probabilities if by_rates else results.predictions
     try:
-        theirs = original.predict(rows)
+        theirs = original.predict(rows, "predict_proba" if by_rates else "predict")
     except Exception as error:
         raise TreerulesError(
             f"Cannot check the import, since the estimator's predict failed: {error}"
         ) from error
+    slack = _TOLERANCE * np.abs(ours).max() if model.link else 0
     for row, our, their in zip(rows, ours.tolist(), theirs.tolist(), strict=True):
-        if our != their:
+        if np.abs(np.subtract(our, their)).max() > slack if model.link else our != their:
             raise TreerulesError(
                 f"Cannot import this estimator exactly. For {row_text(row)} it predicts {their!r}, and the "
                 f"rules {our!r}. It uses something that treerules does not know. Please report it."
@@ -52,20 +60,12 @@ class Original:
 
     Args:
         first: The estimator's first step.
-        columns, features: By position in its input, each column and what is made from it.
-        single: The positions that are given as 32-bit floats.
     """
 
-    def __init__(
-        self,
-        estimator: Any,
-        first: Any,
-        columns: Mapping[int, Column],
-        features: Mapping[int, Sequence[Feature]],
-        single: Collection[int],
-    ) -> None:
+    def __init__(self, estimator: Any, first: Any, inputs: Inputs) -> None:
+        columns, features, single = inputs.columns, by_source(inputs.features), inputs.single
         self._estimator, self._first, self._columns, self._features = estimator, first, columns, features
-        self.n_inputs: int = first.n_features_in_
+        self.n_inputs = inputs.n_inputs
         self._single = {columns[position].name for position in single}
         self._positions = {column.name: position for position, column in columns.items()}
         self._known = {at: dict.fromkeys(named_values(related)) for at, related in features.items()}
@@ -95,11 +95,13 @@ class Original:
                 self._accepted[key] = len(self.predict([{name: value}])) == 1
         return self._accepted[key]
 
-    def predict(self, rows: Sequence[Row]) -> Any:
+    def predict(self, rows: Sequence[Row], method: str = "predict") -> Any:
         arrays = [self._array(position, rows) for position in range(self.n_inputs)]
         names = getattr(self._first, "feature_names_in_", None)
         table: Any
-        if names is None:
+        # These two libraries take a frame's categories only in a column of that type.
+        is_booster = hasattr(self._first, "get_booster") or hasattr(self._first, "booster_")
+        if names is None or (is_booster and not any(self._known.values())):
             table = np.column_stack(arrays)
         elif find_spec("pandas"):
             import pandas
@@ -110,6 +112,9 @@ class Original:
                     for name, array in zip(names, arrays, strict=True)
                 }
             )
+            for position, known in self._known.items() if is_booster else ():
+                if any(feature.has_labels for feature in self._features[position]):
+                    table[names[position]] = pandas.Categorical(arrays[position], [*known])
         else:
             import polars
 
@@ -118,7 +123,7 @@ class Original:
             )
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            return np.asarray(self._estimator.predict(table))
+            return np.asarray(getattr(self._estimator, method)(table))
 
     def _array(self, position: int, rows: Sequence[Row]) -> Any:
         if position not in self._features:

@@ -2,7 +2,7 @@
 
 import copy
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
@@ -13,16 +13,19 @@ from numpy.typing import NDArray
 from scipy.sparse import csc_matrix, csr_matrix
 from sklearn import config_context
 from sklearn.compose import ColumnTransformer
+from sklearn.feature_selection import SelectorMixin
 from sklearn.impute import MissingIndicator, SimpleImputer
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import (
     FunctionTransformer,
+    KBinsDiscretizer,
     MaxAbsScaler,
     MinMaxScaler,
     OneHotEncoder,
     OrdinalEncoder,
     RobustScaler,
     StandardScaler,
+    TargetEncoder,
 )
 
 from treerules.errors import TreerulesError
@@ -48,6 +51,10 @@ class Feature:
         flag: Whether it only says if the value is missing.
         single: Whether it is held in 32-bit floats. This and `sparse` change how a scaler rounds.
         is_code: Whether the tree tests it by sets of values, and not by a threshold.
+        has_labels: Whether the library knows its categories by name, from a frame's type.
+        is_double: Whether the tree compares it in 64 bits, and not in 32.
+        hole: A value that the tree takes for missing, where that is not the same as a value of the column.
+        bin: If it says whether a number lies in one bin: the feature that is the bin's number, and that.
     """
 
     source: int
@@ -60,17 +67,42 @@ class Feature:
     single: bool = False
     sparse: bool = False
     is_code: bool = False
+    has_labels: bool = False
+    is_double: bool = False
+    hole: float | None = None
+    bin: "tuple[Feature, int] | None" = None
 
     def then(self, step: Step, **changes: Any) -> "Feature":
         return replace(self, steps=(*self.steps, step), **changes)
 
+    def coded(self, codes: Mapping[Any, int], unseen: int) -> "Feature":
+        """The feature for a tree that tests sets of the `codes` of its values."""
+
+        def encode(values: Array) -> Array:
+            return np.array(
+                [np.nan if is_null(value) else codes.get(value, unseen) for value in values.tolist()]
+            )
+
+        if self.changed and self.categories is None and not self.flag:
+            raise TreerulesError(
+                "Cannot import a column that is scaled or binned, and then read as categories."
+            )
+        known = self.categories if self.changed else tuple(codes)
+        return self.then(encode, categories=known, changed=True, is_code=True)
+
+    def missing_at(self, marker: float | None) -> "Feature":
+        """The feature for a tree that takes this value for missing."""
+        if marker is None or not (self.categories is not None or self.flag or self.bin):
+            return replace(self, hole=marker)
+        return self.then(lambda values: np.where(values.astype(np.float32) == marker, np.nan, values))
+
     def of(self, values: Array) -> Array:
-        """The feature as the tree reads it: rounded to 32 bits."""
+        """The feature as the tree reads it."""
         flat = values.ravel()
         with np.errstate(all="ignore"):
             for step in self.steps:
                 flat = step(flat)
-            return flat.astype(np.float32).reshape(values.shape)
+            return flat.astype(np.float64 if self.is_double else np.float32).reshape(values.shape)
 
 
 def is_nan(value: object) -> bool:
@@ -92,12 +124,14 @@ def trace(transformer: Any, features: Sequence[Feature]) -> list[Feature]:
     """The output of a fitted transformer that is given `features`."""
     if is_passthrough(transformer):
         return list(features)
+    if isinstance(transformer, SelectorMixin) and type(transformer).transform is SelectorMixin.transform:
+        return [*compress(features, transformer.get_support())]
     # A subclass may transform in any way, so only these very classes will do.
     if (follow := _TRANSFORMERS.get(type(transformer))) is None:
         names = ", ".join(kind.__name__ for kind in _TRANSFORMERS)
         raise TreerulesError(
             f"Cannot turn {type(transformer).__name__} into rules on the original columns. Import the tree "
-            f"alone, for rules on the transformed columns, or use only: {names}."
+            f"alone, for rules on the transformed columns, or use only: {names} and feature selectors."
         )
     return follow(transformer, features)
 
@@ -167,6 +201,38 @@ def _scaler(scaler: Any, features: Sequence[Feature]) -> list[Feature]:
     return [
         feature.then(partial(scale, position), changed=True, single=single)
         for position, feature in enumerate(features)
+    ]
+
+
+def _discretizer(bins: KBinsDiscretizer, features: Sequence[Feature]) -> list[Feature]:
+    if any(feature.bin for feature in features):
+        raise TreerulesError(
+            "Cannot import a column that is put into bins twice. Leave out one of the steps."
+        )
+    is_single = bins.dtype == np.float32 or (
+        bins.dtype is None and all(feature.single for feature in features)
+    )
+
+    def number(edges: Array, values: Array) -> Array:
+        return (
+            np.searchsorted(edges[1:-1], values.astype(np.float32 if is_single else np.float64), "right")
+            * 1.0
+        )
+
+    numbered = [
+        feature.then(partial(number, edges), changed=True, single=is_single)
+        for feature, edges in zip(features, bins.bin_edges_, strict=True)
+    ]
+    if bins.encode == "ordinal":
+        return numbered
+    return [
+        feature.then(
+            partial(np.equal, bin),
+            sparse=bins.encode == "onehot",
+            bin=None if feature.categories is not None or feature.flag else (feature, bin),
+        )
+        for feature, n_bins in zip(numbered, bins.n_bins_, strict=True)
+        for bin in range(n_bins)
     ]
 
 
@@ -265,6 +331,11 @@ def _encoded(encoder: Any, grid: Array) -> tuple[Any, list[int]]:
     Rules have an answer for every row, so an encoder that would refuse an unknown category is made to
     give no one-hot column, or the code -1.
     """
+    if isinstance(encoder, TargetEncoder):
+        answers = _transform(_bare(encoder), grid)
+        return csc_matrix(answers), np.repeat(
+            range(grid.shape[1]), answers.shape[1] // grid.shape[1]
+        ).tolist()
     strict = encoder.handle_unknown == "error"
     if isinstance(encoder, OrdinalEncoder):
         lenient = {"handle_unknown": "use_encoded_value", "unknown_value": -1, "dtype": np.float64}
@@ -285,6 +356,8 @@ _TRANSFORMERS: dict[type, Callable[[Any, Sequence[Feature]], list[Feature]]] = {
     ColumnTransformer: _by_column,
     OneHotEncoder: _encoder,
     OrdinalEncoder: _encoder,
+    TargetEncoder: _encoder,
+    KBinsDiscretizer: _discretizer,
     SimpleImputer: _imputer,
     MissingIndicator: _indicator,
     StandardScaler: _scaler,

@@ -1,7 +1,9 @@
 """Restated splits as a tree or, where no `Tree` can hold them, as a list of rules."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import pairwise
 
 from treerules.errors import TreerulesError
 from treerules.model.conditions import Alternative, Condition, Interval, is_possible, merged
@@ -20,18 +22,14 @@ def build_logic(
     rows = [[]] * len(outcomes) if counts is None else counts.tolist()
     nodes = [Node(outcome, row) for outcome, row in zip(outcomes.tolist(), rows, strict=True)]
     # A tree always has counts, and tests a number only against a threshold.
-    if counts is None or any(map(_names_numbers, splits.values())):
+    if counts is None or any(split.has_ranges for split in splits.values()):
         return _rules(schema, splits, nodes)
     for index, split in splits.items():
-        nodes[index] = _with_test(nodes[index], split, schema)
+        nodes[index] = with_test(nodes[index], split, schema)
     return Tree.from_nodes(nodes)
 
 
-def _names_numbers(split: Split) -> bool:
-    return split.column.kind.is_ordered and split.names_values
-
-
-def _with_test(node: Node, split: Split, schema: Schema) -> Node:
+def with_test(node: Node, split: Split, schema: Schema) -> Node:
     codes, named = range(len(split.column.categories) + 1), {*split.named}
     return replace(
         node,
@@ -54,26 +52,35 @@ def _rules(schema: Schema, splits: Mapping[int, Split], nodes: list[Node]) -> tu
             rules.append(Rule(len(rules) + 1, tuple(alternatives), outcome, tuple(leaf.counts) or None))
             continue
         for child, choices in zip(split.children[::-1], _branches(split, schema)[::-1], strict=True):
-            if possible := _narrowed(alternatives, choices):
+            if possible := narrowed(alternatives, choices):
                 stack.append((child, possible))
     return (*rules[:-1], else_rule(rules[-1].outcome, rules[-1].counts))
 
 
 def _branches(split: Split, schema: Schema) -> list[list[Condition]]:
-    """For each child, conditions of which one must hold."""
-    if not _names_numbers(split):
+    """For each child, conditions of which one must hold, if the first child's rules come first."""
+    first, second = (passing(split, child, schema) for child in split.children)
+    if not split.has_ranges:
+        return [first, second]
+    return [first or [Interval.nothing(split.column.name, missing=False)], []]
+
+
+def passing(split: Split, child: int, schema: Schema) -> list[Condition]:
+    """Conditions, one of which holds for just the rows that go to a child."""
+    side, name = split.children.index(child), split.column.name
+    if not split.has_ranges:
         leaf = Node(0, ())
-        stump = Tree.from_nodes([_with_test(leaf, replace(split, children=(1, 2)), schema), leaf, leaf])
-        return [[condition] for condition in stump.branches(0, schema)]
-    name = split.column.name
-    first: list[Condition] = [Interval(name, value, value) for value in split.named]
-    if split.missing == 0:
-        first.append(Interval.nothing(name, missing=True))
-    # The first child's rules come first and take all of its rows, so the second needs no condition.
-    return [first, []] if first else [[Interval.nothing(name, missing=False)], []]
+        stump = Tree.from_nodes([with_test(leaf, replace(split, children=(1, 2)), schema), leaf, leaf])
+        return [stump.branches(0, schema)[side]]
+    found: list[Condition] = []
+    for (low, _), (high, own) in pairwise([(-math.inf, 0), *split.ranges()]):
+        if own == side:
+            is_point = math.nextafter(low, math.inf) == high
+            found.append(Interval(name, high if is_point else low, high, is_point or low == -math.inf))
+    return found + [Interval.nothing(name, missing=True)] * (split.missing == side)
 
 
-def _narrowed(alternatives: list[Alternative], choices: list[Condition]) -> list[Alternative]:
+def narrowed(alternatives: list[Alternative], choices: list[Condition]) -> list[Alternative]:
     if not choices:
         return alternatives
     both = (merged([*alternative, choice]) for alternative in alternatives for choice in choices)

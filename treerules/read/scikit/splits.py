@@ -3,7 +3,8 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from treerules.errors import TreerulesError
 from treerules.model.schema import Column, Flags, Floats, Kind
 from treerules.read.scikit.columns import missing_spellings, named_values
 from treerules.read.scikit.features import UNSEEN, Array, Feature
+from treerules.read.scikit.nodes import Nodes
 
 _LARGEST = float(np.finfo(np.float64).max)
 _SIGN = np.uint64(1 << 63)
@@ -26,6 +28,7 @@ class Split:
         missing: The child, 0 or 1, that a missing value goes to.
         threshold: Values up to and including it go to the first child. NaN if the test names values.
         named: The float forms that go to the first child. All others go to the second.
+        band: Values above the first of these, up to the second, go to the other child than by the threshold.
     """
 
     column: Column
@@ -33,6 +36,24 @@ class Split:
     missing: int
     threshold: float = math.nan
     named: tuple[float, ...] = ()
+    band: tuple[float, float] | None = None
+
+    @property
+    def has_ranges(self) -> bool:
+        """Whether it tests a number in a way that one threshold cannot."""
+        return self.column.kind.is_ordered and (self.names_values or self.band is not None)
+
+    def ranges(self) -> list[tuple[float, int]]:
+        """For a number, the greatest value of each range in turn, with the child that it goes to."""
+        edges = [math.nextafter(value, side) for value in self.named for side in (-math.inf, value)]
+        cuts = np.array(sorted({*edges, *(self.band or ()), self.threshold, math.inf} - {-math.inf}))
+        cuts = np.unique(cuts[~np.isnan(cuts)])
+        sides = (~self.goes_first(cuts)).astype(int).tolist()
+        return [
+            (cut, side)
+            for cut, side, after in zip(cuts.tolist(), sides, [*sides[1:], 2], strict=True)
+            if side != after
+        ]
 
     @property
     def names_values(self) -> bool:
@@ -40,11 +61,13 @@ class Split:
 
     def goes_first(self, values: Floats) -> Flags:
         present = np.isin(values, self.named) if self.names_values else values <= np.float64(self.threshold)
+        if self.band:
+            present ^= (values > self.band[0]) & (values <= self.band[1])
         return np.where(np.isnan(values), self.missing == 0, present)
 
 
 def restate(tree: Any, features: Sequence[Feature], columns: Mapping[int, Column]) -> dict[int, Split]:
-    """The test at each inner node of a fitted `tree_`. `columns` are by original position."""
+    """The test at each inner node of a fitted `tree_`, or of `Nodes`. `columns` are by original position."""
     tested = defaultdict(list)
     # A real threshold can equal the marker of a leaf, so only the children tell.
     for node in np.flatnonzero(tree.children_left >= 0).tolist():
@@ -56,9 +79,7 @@ def restate(tree: Any, features: Sequence[Feature], columns: Mapping[int, Column
         column, related = columns[feature.source], siblings[feature.source]
         missing_left = _missing_goes_left(tree, nodes, feature, column, missing_spellings(related))
         if column.kind.is_ordered and feature.categories is None:
-            bounds = _largest_passing(feature, tree.threshold[nodes]).tolist()
-            for node, bound, left in zip(nodes, bounds, missing_left, strict=True):
-                splits[node] = _by_threshold(column, _children(tree, node), left, bound)
+            splits |= (_by_bin if feature.bin else _by_thresholds)(tree, nodes, feature, column, missing_left)
             continue
         if column.kind is Kind.BOOLEAN and feature.categories is None:
             sides = _goes_left(tree, nodes, feature, np.array([0.0, 1.0]))
@@ -89,19 +110,70 @@ def _children(tree: Any, node: int, *, swapped: bool = False) -> tuple[int, int]
     return (right, left) if swapped else (left, right)
 
 
-def _by_threshold(column: Column, children: tuple[int, int], missing_left: bool, bound: float) -> Split:
-    if bound == -math.inf:
-        return Split(column, children[::-1], int(missing_left), math.inf)
-    return Split(column, children, int(not missing_left), bound)
+def _by_thresholds(
+    tree: Any, nodes: list[int], feature: Feature, column: Column, missing_left: list[bool]
+) -> dict[int, Split]:
+    thresholds, places = np.unique(tree.threshold[nodes], return_inverse=True)
+
+    @cache
+    def band(least: float, greatest: float) -> tuple[float, float]:
+        low, high = _largest_passing(feature, np.array([math.nextafter(least, -math.inf), greatest])).tolist()
+        return low, high
+
+    splits = {}
+    for node, bound, left in zip(
+        nodes, _largest_passing(feature, thresholds)[places].tolist(), missing_left, strict=True
+    ):
+        split = Split(column, _children(tree, node), int(not left), bound)
+        if bound == -math.inf:
+            split = Split(column, split.children[::-1], int(left), math.inf)
+        if (hole := _hole(tree, node, feature)) and (
+            hole[0] <= tree.threshold[node]
+        ) != tree.missing_go_to_left[node]:
+            split = replace(split, band=band(*hole))
+        splits[node] = split
+    return splits
+
+
+def _hole(tree: Any, node: int, feature: Feature) -> tuple[float, float] | None:
+    """The least and the greatest value of a feature that a node takes for missing."""
+    if feature.hole is not None:
+        return feature.hole, feature.hole
+    return tree.holes.get(node) if isinstance(tree, Nodes) else None
+
+
+def _by_bin(
+    tree: Any, nodes: list[int], feature: Feature, column: Column, missing_left: list[bool]
+) -> dict[int, Split]:
+    assert feature.bin
+    numbered, bin = feature.bin
+    low, high = _largest_passing(numbered, np.array([bin - 0.5, bin + 0.5])).tolist()
+    probes = np.nan_to_num([low if low > -math.inf else math.nextafter(high, math.inf), high])
+    return {
+        node: Split(
+            column,
+            _children(tree, node, swapped=not outside),
+            int(left != outside),
+            math.inf,
+            band=(low, high) if inside != outside else None,
+        )
+        for node, (outside, inside), left in zip(
+            nodes, _goes_left(tree, nodes, feature, probes), missing_left, strict=True
+        )
+    }
 
 
 def _goes_left(tree: Any, nodes: list[int], feature: Feature, values: Array) -> Flags:
     """Shape (nodes, values)."""
     seen = feature.of(values).astype(np.float64)
     if feature.is_code:
-        return np.array([_asked(tree, node, seen) for node in nodes])
+        asked = tree.sends_left if isinstance(tree, Nodes) else partial(_asked, tree)
+        return np.array([asked(node, seen) for node in nodes])
     nan_left = tree.missing_go_to_left[nodes, None].astype(bool)
-    left: Flags = np.where(np.isnan(seen), nan_left, seen <= tree.threshold[nodes, None])
+    least, greatest = np.array([_hole(tree, node, feature) or (1, 0) for node in nodes]).T[:, :, None]
+    left: Flags = np.where(
+        np.isnan(seen) | (least <= seen) & (seen <= greatest), nan_left, seen <= tree.threshold[nodes, None]
+    )
     return left
 
 

@@ -1,11 +1,9 @@
 """The rows that exports are run on, and the model's own answers for them."""
 
 import math
-import random
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import cycle
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,7 +12,7 @@ from treerules.data.batch import Batch
 from treerules.data.cells import Text
 from treerules.export.reasons import N_REASONS, has_reasons
 from treerules.model.core import RuleModel
-from treerules.model.predictor import scores
+from treerules.model.mixtures import scored_rows
 from treerules.model.regions.rows import boundary_rows
 from treerules.model.regions.space import Row
 from treerules.model.regions.values import unseen_label
@@ -25,7 +23,6 @@ from treerules.review.reasons import ReasonFinder
 
 # How many rows to repeat with each other spelling of a missing value, and of each category.
 _MISSING_REPEATS, _CATEGORY_REPEATS = 20, 2
-_N_MIXTURES = 5_000
 # Engines work out `exp` to different last digits, and ClickHouse to about nine.
 _EXP_TOLERANCE = 1e-8
 
@@ -75,38 +72,9 @@ def by_row(scores: Mapping[str, Sequence[Any]]) -> list[list[Any]] | None:
     return [*map(list, zip(*(scores[name] for name in sorted(scores)), strict=True))] if scores else None
 
 
-def _scored_rows(model: RuleModel) -> list[Row]:
-    """The boundary rows of each term and of the deciding rules, and then random mixtures of their values.
-
-    Of the mixtures, those are kept whose scores lie nearest to each bound on them, and some others.
-    """
-    parts = [*map(model.with_only, model.terms), replace(model, scorecards=())]
-    found = [row for part in parts for row in boundary_rows(part)]
-    choices = {
-        column.name: [*dict.fromkeys(row[column.name] for row in found if column.name in row)] or [None]
-        for column in model.inputs
-    }
-    rng = random.Random(0)
-    picks = {name: rng.choices(values, k=_N_MIXTURES) for name, values in choices.items()}
-    mixtures = [{name: values[place] for name, values in picks.items()} for place in range(_N_MIXTURES)]
-    totals = scores(model, table_of_rows(model.inputs, mixtures))
-    kept = {*range(_N_MIXTURES // 20)}
-    for test in {test for rule in model.rules for tests in rule.alternatives for test in tests}:
-        for bound in filter(math.isfinite, test.cuts if test.column in totals else ()):  # type: ignore[union-attr]
-            order = np.argsort(totals[test.column], kind="stable")
-            middle = int(np.searchsorted(totals[test.column][order], bound, "right"))
-            kept.update(order[max(middle - 5, 0) : middle + 5].tolist())
-    filled = [
-        {name: row.get(name, other[name]) for name in choices} for row, other in zip(found, cycle(mixtures))
-    ]
-    return list(
-        {tuple(row.values()): row for row in (*filled, *(mixtures[at] for at in sorted(kept)))}.values()
-    )
-
-
 def probe_rows(model: RuleModel) -> list[Row]:
     """The model's boundary rows, and some again with the values that engines are apt to confuse."""
-    rows = _scored_rows(model) if model.scorecards else boundary_rows(model)
+    rows = scored_rows(model) if model.scorecards else boundary_rows(model)
     repeats: list[Row] = []
     for column in model.inputs:
         seen: Counter[Value | None] = Counter()
