@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 from treerules.errors import TreerulesError
 
 if TYPE_CHECKING:
+    from treerules.api.extraction import extract
     from treerules.api.gains import gains
     from treerules.api.model import Model
-    from treerules.api.reading import from_sklearn, load, parse_rules
+    from treerules.api.reading import from_model, from_sklearn, load, parse_rules
     from treerules.api.review import check, diff, evaluate, verify
     from treerules.api.training import pruning_path, train
     from treerules.estimators import (
@@ -30,6 +31,8 @@ __all__ = [
     "check",
     "diff",
     "evaluate",
+    "extract",
+    "from_model",
     "from_sklearn",
     "gains",
     "load",
@@ -41,9 +44,10 @@ __all__ = [
 
 # Each is imported on first use: scikit-learn alone takes a second.
 _MODULES = {
+    "api.extraction": ("extract",),
     "api.gains": ("gains",),
     "api.model": ("Model",),
-    "api.reading": ("from_sklearn", "load", "parse_rules"),
+    "api.reading": ("from_model", "from_sklearn", "load", "parse_rules"),
     "api.review": ("check", "diff", "evaluate", "verify"),
     "api.training": ("pruning_path", "train"),
     "estimators": (

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 @documented
 class Model(RuleModel):
-    """A tree, an ordered list of rules or a scorecard, from `train`, `load`, `parse_rules` or `from_sklearn`.
+    """A tree, a list of rules, a scorecard or an ensemble, from `train`, `load`, `from_model` and others.
 
     Attributes:
         rules: The deciding rules in order, each with its `number`, `alternatives`, `outcome`, `counts`,
@@ -121,7 +121,7 @@ class Model(RuleModel):
         return np.array(rules.texts, object)[rules.places(table, positions(self, table))]
 
     @documented
-    def scores(self, data: Any, **reading: Any) -> Ints:
+    def scores(self, data: Any, **reading: Any) -> NDArray[Any]:
         """Add up each row's points.
 
         Args:
@@ -131,15 +131,14 @@ class Model(RuleModel):
 
         Returns:
             One whole number for each row or, if there are several `scorecards`, a column for each.
+            An ensemble gives its raw scores, before any link.
         """
-        from treerules.model.predictor import scores
-
         if not self.scorecards:
             raise TreerulesError(
                 "This model has no score. Use predict_proba, or train one with algorithm='points'."
             )
-        found = [*scores(self, self._table(data, reading)).values()]
-        return (np.column_stack(found) if found[1:] else found[0]).astype(np.int64)
+        found = [*self._results(self._table(data, reading)).outputs.values()]
+        return np.column_stack(found) if found[1:] else found[0]
 
     @documented
     def reasons(self, data: Any, n: int = 4, **reading: Any) -> list[list[str]]:
@@ -350,7 +349,7 @@ class Model(RuleModel):
         """
         from treerules.export.formats import output_paths, save_all
 
-        return save_all(self, output_paths(path), force=force, **with_table_types(options))
+        return save_all(self, output_paths(path, self), force=force, **with_table_types(options))
 
     def __str__(self) -> str:
         from treerules.export.listing import to_listing
@@ -358,9 +357,10 @@ class Model(RuleModel):
         return to_listing(self)
 
     def __repr__(self) -> str:
-        return f"<Model for {self.schema.target.name!r}: {self.n_rules:,} rules>"
+        size = f"{len(self.trees):,} trees" if self.link else f"{self.n_rules:,} rules"
+        return f"<Model for {self.schema.target.name!r}: {size}>"
 
-    def _repr_html_(self) -> str:
+    def _repr_html_(self) -> str | None:
         from treerules.export.report import notebook_html
 
-        return notebook_html(self)
+        return None if self.link else notebook_html(self)

@@ -16,7 +16,7 @@ def load(path: str | os.PathLike[str], *, encoding: str | None = None) -> Model:
     """Read a model file.
 
     Args:
-        path: A `.json`, `.rules` or `.xlsx` file.
+        path: A `.json`, `.rules` or `.xlsx` file, or one that XGBoost or LightGBM saved.
         encoding: That of rule text which is not UTF-8. By default it is detected.
 
     Returns:
@@ -78,10 +78,44 @@ def from_sklearn(
         >>> treerules.from_sklearn(DecisionTreeClassifier().fit([[1], [2]], [0, 1])).n_rules
         2
     """
-    from treerules.read.scikit import from_sklearn
+    from treerules.read.estimators import from_estimator
 
     rows = None if data is None else _GivenData(data)
-    return Model.of(from_sklearn(estimator, rows, tidy=tidy, target=target, feature_names=feature_names))
+    return Model.of(from_estimator(estimator, rows, tidy=tidy, target=target, feature_names=feature_names))
+
+
+@documented
+def from_model(
+    estimator_or_path: Any,
+    data: Any = None,
+    *,
+    target: str | None = None,
+    feature_names: Sequence[str] | None = None,
+) -> Model:
+    """Import a tree, a forest or a boosted model, on the original columns.
+
+    Args:
+        estimator_or_path: A fitted model of scikit-learn, XGBoost, LightGBM or treerules, alone or at the end
+            of a `Pipeline`; a booster; or a model's file.
+        data: Rows as the estimator takes them, which show the columns that are booleans or 32-bit floats.
+        target: The name of what is predicted; by default `target`.
+        feature_names: The columns' names, in place of those that the model knows, or of x0, x1 and so on.
+
+    Returns:
+        A model that sends every row to the library's own leaf in every tree.
+
+    Example:
+        >>> from sklearn.ensemble import GradientBoostingClassifier
+        >>> boosted = GradientBoostingClassifier(n_estimators=5).fit([[1], [2]], ["no", "yes"])
+        >>> treerules.from_model(boosted).predict([[3]]).tolist()
+        ['yes']
+    """
+    if not isinstance(estimator_or_path, str | os.PathLike):
+        return from_sklearn(estimator_or_path, data, target=target, feature_names=feature_names)
+    from treerules.read.files import load_boosted
+
+    rows = None if data is None else _GivenData(data)
+    return Model.of(load_boosted(estimator_or_path, rows, target, feature_names))
 
 
 @dataclass(frozen=True)

@@ -88,12 +88,14 @@ def _print(result: "Evaluation") -> None:
     from treerules.export.report.shapes import visible
     from treerules.model.notation import literal_text
 
-    findings = result.findings(_MAX_RULES)
     print(result)
     if confusion := tables.confusion_grid(result.scores, _MAX_CLASSES):
         _print_grid(
             confusion.groups[-1][0].replace("Predicted", "Rows by predicted class"), confusion, n_labels=1
         )
+    if result.model.link:
+        return
+    findings = result.findings(_MAX_RULES)
     if result.model.terms:
         _print_grid("Terms", cards.term_grid(findings, findings.checked_name), n_labels=2)
     _print_grid("Rules", tables.drift_grid(findings), n_labels=2)

@@ -70,9 +70,9 @@ def export(
     from treerules.api.table_types import with_table_types
     from treerules.export.formats import output_paths, save_all, stale_files
 
-    paths = [path for output in outputs for path in output_paths(output)]
-    refuse_overwriting(paths, [model])
     loaded = load_model(model, encoding)
+    paths = [path for output in outputs for path in output_paths(output, loaded)]
+    refuse_overwriting(paths, [model])
     options: dict[str, Any] = {
         "dialect": dialect,
         "table": table,

@@ -17,7 +17,19 @@ from treerules.errors import TreerulesError
 from treerules.feedback import logger, on_command_line
 
 # Each is a function of the same name, in a module of the same name.
-COMMANDS = ("train", "show", "export", "predict", "evaluate", "gains", "verify", "simplify", "check", "diff")
+COMMANDS = (
+    "train",
+    "show",
+    "export",
+    "predict",
+    "evaluate",
+    "gains",
+    "verify",
+    "simplify",
+    "extract",
+    "check",
+    "diff",
+)
 # A signal's exit status is this, plus its number.
 _SIGNALLED = 128
 

@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 
     from treerules.model.core import RuleModel
 
-ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A .json, .rules or .xlsx model.")]
+ModelPath = Annotated[
+    Path,
+    typer.Argument(metavar="MODEL", help="A .json, .rules or .xlsx model, or a file of XGBoost or LightGBM."),
+]
 _DATA_HELP = (
     "A file such as CSV, Excel or Parquet, a quoted pattern, a database's URL, or - for standard input."
 )

@@ -83,6 +83,8 @@ FORMATS = {
 _FEED = Format("onnx.feed", "to_onnx_feed", CODE, _ONNX_OPTIONS)
 LANGUAGES = {"python": ".py", "javascript": ".js"}
 FOLDER_FILES = ("model.json", "model.rules", "model.py", "model.sql", "model.onnx", "report.html")
+# An ensemble has none of these.
+_OF_RULES = ("model.rules", "report.html")
 
 
 def save(
@@ -127,10 +129,11 @@ def to_code(model: RuleModel, language: str, reasons: int | None = None) -> str:
     return FORMATS[suffix].write(model, {"reasons": reasons}).decode()
 
 
-def output_paths(output: str | os.PathLike[str]) -> list[Path]:
+def output_paths(output: str | os.PathLike[str], model: RuleModel | None = None) -> list[Path]:
     """The file itself; but a folder, or a name that ends with a slash, stands for `FOLDER_FILES` in it."""
     is_folder = os.fspath(output).endswith(("/", os.sep)) or os.path.isdir(output)
-    return [Path(output, name) for name in FOLDER_FILES] if is_folder else [Path(output)]
+    names = [name for name in FOLDER_FILES if not (model and model.link and name in _OF_RULES)]
+    return [Path(output, name) for name in names] if is_folder else [Path(output)]
 
 
 def check_outputs(

@@ -5,6 +5,7 @@ from textwrap import indent
 
 from treerules.export.phrases import Phrases, rows_text, scale_text
 from treerules.export.rule_text import comment_lines, reading_order, rule_lines, score_lines
+from treerules.figures_text import plural
 from treerules.model.core import RuleModel
 from treerules.model.notation import literal_text, name_text
 from treerules.model.risk import positive_class
@@ -14,6 +15,8 @@ from treerules.model.schema import Label, plain_outcome
 
 def to_listing(model: RuleModel, top: int | None = None) -> str:
     """With `top`, only that many rules: those with the most support, in their own order."""
+    if model.link:
+        return _ensemble_text(model)
     phrases, rules = Phrases(model), _largest(model, top)
     total = sum(rule.support or 0 for rule in model.rules)
     blocks = ["\n".join([*comment_lines(model.note), _title(model)])]
@@ -38,6 +41,19 @@ def to_listing(model: RuleModel, top: int | None = None) -> str:
     if not model.has_else:
         blocks.append("There is no ELSE.")
     return "\n\n".join(blocks)
+
+
+def _ensemble_text(model: RuleModel) -> str:
+    schema, names = model.schema, ", ".join(name_text(column.name) for column in model.inputs)
+    lines = [
+        f"An ensemble of {plural(len(model.trees), 'tree')} for {name_text(schema.target.name)}, with "
+        f"{plural(model.n_conditions, 'split')}, fingerprint {model.fingerprint}.",
+        *[f"Classes: {', '.join(map(literal_text, schema.classes))}"] * bool(schema.classes),
+        f"Link: {model.link}",
+        f"Columns: {names or 'none'}",
+        "For rules that people can read: treerules extract MODEL DATA -o short.rules",
+    ]
+    return "\n".join(lines)
 
 
 def model_summary(model: RuleModel, top: int | None = None) -> dict[str, object]:
@@ -70,6 +86,7 @@ def model_summary(model: RuleModel, top: int | None = None) -> dict[str, object]
             {"name": column.name, "kind": str(column.kind)} | ({"unit": column.unit} if column.unit else {})
             for column in model.inputs
         ],
+        **({"n_trees": len(model.trees), "link": str(model.link)} if model.link else {}),
         "note": model.note,
         "stale_counts": bool(model.stale_counts),
         "scorecards": [
@@ -80,7 +97,7 @@ def model_summary(model: RuleModel, top: int | None = None) -> dict[str, object]
                 "odds": card.odds and asdict(card.odds),
                 "terms": [entry(term, points=term.outcome) for term in card.terms if term.number in kept],
             }
-            for card in model.scorecards
+            for card in (() if model.link else model.scorecards)
         ],
         "rules": [
             entry(rule, outcome=plain_outcome(rule.outcome), precision=phrases.precision(rule))
@@ -92,7 +109,7 @@ def model_summary(model: RuleModel, top: int | None = None) -> dict[str, object]
 
 def _largest(model: RuleModel, top: int | None) -> list[Rule]:
     kept = {rule.number for rule in sorted(model.all_rules, key=lambda rule: -(rule.support or 0))[:top]}
-    return [rule for rule in model.all_rules if rule.number in kept]
+    return [rule for rule in model.all_rules if rule.number in kept and not model.link]
 
 
 def _title(model: RuleModel) -> str:

@@ -25,6 +25,7 @@ from treerules.model.stored import (
     StoredNode,
     StoredRule,
     StoredScore,
+    StoredTree,
 )
 from treerules.model.tree import Tree
 
@@ -43,9 +44,10 @@ def to_json(model: RuleModel) -> str:
         note=model.note,
         target=schema.target,
         columns=schema.columns,
-        scores=tuple(_score(card, schema) for card in model.scorecards),
+        link=model.link,
+        scores=tuple((_sum if model.link else _score)(card, schema) for card in model.scorecards),
         tree=tuple(_node(tree, node, schema) for node in range(tree.n_nodes)) if tree else (),
-        rules=() if tree else tuple(_rule(rule, schema) for rule in model.rules),
+        rules=() if tree or model.link else tuple(_rule(rule, schema) for rule in model.rules),
         stale_counts={str(number): counts for number, counts in model.stale_counts.items()},
         training=model.training,
     )
@@ -121,6 +123,16 @@ def _rule(rule: Rule, schema: Schema) -> StoredRule:
 def _score(card: Scorecard, schema: Schema) -> StoredScore:
     terms = tuple(_rule(term, schema) for term in card.terms)
     return StoredScore(card.name, card.start, terms, card.higher_is_worse, card.odds, card.spread)
+
+
+def _sum(card: Scorecard, schema: Schema) -> StoredScore:
+    def flat(tree: Tree) -> StoredTree:
+        is_test = tree.column >= 0
+        points, thresholds = tree.outcome[~is_test], tree.threshold[is_test & (tree.route_start < 0)]
+        parts = (tree.column, tree.missing[is_test], points.astype(np.int64), thresholds, tree.routes)
+        return StoredTree(*(tuple(part.tolist()) for part in parts))
+
+    return StoredScore(card.name, card.start, (), over=card.over, trees=tuple(map(flat, card.trees)))
 
 
 def _condition(test: Condition, column: Column) -> StoredCondition:

@@ -46,7 +46,8 @@ class Reasons(NamedTuple):
 
 def has_reasons(model: RuleModel) -> bool:
     """Whether the model was made to give reasons, so that code exports give them unasked."""
-    return bool(model.scorecards) or (not model.tree and any(rule.reason for rule in model.rules))
+    is_points = bool(model.scorecards) and not model.link
+    return is_points or (not model.tree and any(rule.reason for rule in model.rules))
 
 
 def check_count(n: object, name: str = "reasons") -> None:
@@ -58,6 +59,7 @@ def check_count(n: object, name: str = "reasons") -> None:
 
 def lower_reasons(model: RuleModel) -> Reasons:
     """A rule with no `REASON` gives its conditions, unless it is `ELSE` or tests a score."""
+    model.require_rules("Giving reasons")
     phrases, scores = Phrases(model), {card.name for card in model.scorecards}
 
     def reason(rule: Rule, for_others: bool = False) -> Reason:

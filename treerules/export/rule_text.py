@@ -18,6 +18,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f]")
 
 
 def to_rules(model: RuleModel) -> str:
+    model.require_rules("Rule text")
     phrases = Phrases(model)
     text = render(
         "model.rules.jinja",

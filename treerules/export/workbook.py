@@ -117,6 +117,7 @@ def _bare_categories(column: Column) -> frozenset[str]:
 
 
 def to_workbook(model: RuleModel) -> bytes:
+    model.require_rules("A workbook")
     output = io.BytesIO()
     with xlsxwriter.Workbook(output, {"in_memory": True}) as book:
         # A fixed date keeps the bytes the same from one export to the next.

@@ -19,6 +19,7 @@ from treerules.model.schema import (
     Ints,
     Kind,
     Label,
+    Link,
     Outcome,
     Schema,
     ScoreOutcome,

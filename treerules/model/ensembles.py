@@ -24,8 +24,8 @@ def ensemble(
 ) -> RuleModel:
     """The model whose scores are each a start plus the leaves of some trees, divided by `over`.
 
-    There is one score, or one for each of more than two classes. Leaves are rounded once to whole multiples of
-    a power of two, so that every sum has at most `bits` bits, and is the same in any order and engine.
+    There is one score, or one for each of more than two classes. Leaves are rounded once to whole multiples
+    of a power of two, so that every sum has at most `bits` bits, and is the same in any order and engine.
     """
     largest = max(_reach(start, trees) for start, trees in sums)
     if not largest < 1e100:
@@ -37,6 +37,11 @@ def ensemble(
     wanted = [f"score_{value_text(label)}" for label in schema.classes] if sums[1:] else ["score"]
     names = schema.output_names(wanted, ())
     cards = [_card(name, *own, scale, scale * over) for name, own in zip(names, sums, strict=True)]
+    return of_scores(schema, cards, link)
+
+
+def of_scores(schema: Schema, cards: Sequence[Scorecard], link: Link) -> RuleModel:
+    """The ensemble of these whole sums, with the rules and odds that follow from its link."""
     first, classes = cards[0], schema.classes
     if schema.is_regression:
         rules = [else_rule(ScoreOutcome(first.name, over=first.over, link=link))]
@@ -50,7 +55,7 @@ def ensemble(
         ]
         if link is Link.LOGISTIC:
             cards = [replace(first, odds=Odds(classes[1], 1.0, 0.0, first.over * math.log(2)))]
-    scored = replace(schema, scores=tuple(map(ScoreColumn, names)))
+    scored = replace(schema, scores=tuple(ScoreColumn(card.name) for card in cards))
     return RuleModel(scored, tuple(rules), scorecards=tuple(cards), link=link)
 
 
@@ -77,15 +82,25 @@ def _card(name: str, start: float, trees: Sequence[Tree], scale: float, over: fl
     return Scorecard(name, whole, (), trees=tuple(kept), over=over)
 
 
+def links_for(n_classes: int) -> tuple[Link, ...]:
+    """Those that a target can have."""
+    if n_classes < 2:
+        return () if n_classes else (Link.IDENTITY, Link.LOG, Link.LOGISTIC)
+    return (Link.SHARES, Link.LOGISTIC if n_classes == 2 else Link.SOFTMAX)
+
+
+def leading_tests(totals: Sequence[str]) -> list[list[str]]:
+    """From the text of each sum: for each class but the last, the tests by which it beats all later ones."""
+    return [[f"{own} >= {other}" for other in totals[at + 1 :]] for at, own in enumerate(totals[:-1])]
+
+
 def class_formulas(
-    model: RuleModel, totals: Sequence[str], exp: str, number: Callable[[float], str]
+    model: RuleModel, totals: Sequence[str], exp: Callable[[str], str], number: Callable[[float], str]
 ) -> list[str]:
     """The arithmetic of each class's probability where no odds give it, from the text of each score's sum."""
     over = number(model.scorecards[0].over)
     if model.link is Link.SHARES:
         shares = [f"{total} / {over}" for total in totals]
         return shares if shares[1:] else [f"1 - {shares[0]}", *shares]
-    return [
-        "1 / (1" + "".join(f" + {exp}(({other} - {own}) / {over})" for other in totals if other != own) + ")"
-        for own in totals
-    ]
+    rivals = ([exp(f"({other} - {own}) / {over}") for other in totals if other != own] for own in totals)
+    return [f"1 / (1 + {' + '.join(terms)})" for terms in rivals]

@@ -89,7 +89,7 @@ _predictors: WeakKeyDictionary[RuleModel, list[Predictor]] = WeakKeyDictionary()
 
 def positions(model: RuleModel, table: Table) -> Ints:
     """For each row, the position in `model.rules` of the rule that decides it. Columns match by name."""
-    assert not model.link
+    model.require_rules("Finding the deciding rule")
     return deciding(model, table, scores(model, table))
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treerules.model.conditions import Alternative, merged
+from treerules.model.conditions import Alternative, Condition, merged
 from treerules.model.core import RuleModel
 from treerules.model.rule import Rule
 from treerules.model.schema import Ints
@@ -84,6 +84,15 @@ def lower_trees(model: RuleModel, card: Scorecard) -> Iterator[tuple[Program, li
     for tree in card.trees:
         leaves = np.flatnonzero(tree.column < 0)
         yield _of_tree(model, tree, leaves), tree.outcome[leaves].astype(np.int64).tolist()
+
+
+def conditions_of(model: RuleModel) -> set[Condition]:
+    """Every condition that the model tests."""
+    found = {test for rule in model.all_rules for tests in rule.alternatives for test in tests}
+    for tree in model.trees:
+        for node in np.flatnonzero(tree.column >= 0).tolist():
+            found.update(tree.branches(node, model.schema))
+    return found
 
 
 def _of_tree(model: RuleModel, tree: Tree, leaves: Ints) -> Program:

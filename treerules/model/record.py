@@ -136,6 +136,36 @@ class SourceTable:
 
 
 @dataclass(frozen=True)
+class Disagreement:
+    """One of the extracted rules: how many of the given rows it decides, and how far off they are.
+
+    Attributes:
+        off: How many of them the other model puts in another class, or the sum of their absolute errors.
+    """
+
+    rule: int
+    n_rows: int
+    off: float
+
+
+@dataclass(frozen=True)
+class Extraction:
+    """How well rules stand in for the model that they came from. Scores are accuracy, or R² for a number.
+
+    Attributes:
+        fidelity: Their score against that model's answers, on `n_held_out` rows that a second run never saw.
+        disagreements: The rules that are furthest off, worst first.
+        own_score, source_score: On the same held-out rows, each one's score against the actual outcomes.
+    """
+
+    n_held_out: int
+    fidelity: float | None
+    disagreements: tuple[Disagreement, ...] = ()
+    own_score: float | None = None
+    source_score: float | None = None
+
+
+@dataclass(frozen=True)
 class Training:
     """How a model was trained, and how it scored.
 
@@ -148,6 +178,7 @@ class Training:
         positive: The class whose rate is the risk, if the user named one.
         cutoff: The rate from which a rule predicts that class, if majority vote does not decide.
         source_table: The table that the rows came from, which SQL is written for unless another is named.
+        extraction: Set if the rules were extracted from another model. The `curve` is then one of fidelity.
     """
 
     algorithm: str
@@ -162,3 +193,4 @@ class Training:
     assessment: Assessment | None = None
     chosen: dict[str, object] = field(default_factory=dict)
     source_table: SourceTable | None = None
+    extraction: Extraction | None = None

@@ -40,6 +40,7 @@ class Results:
 
     @property
     def numbers(self) -> Ints:
+        self.model.require_rules("Finding the deciding rule")
         return self.model.numbers.take(self.positions)
 
     @property

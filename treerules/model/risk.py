@@ -114,6 +114,8 @@ def with_risk(model: RuleModel, positive: Label | None = None, cutoff: float | N
     if label is None:
         raise TreerulesError(_needs_two_classes(model, "cutoff", model.schema.classes))
     check_cutoff(cutoff)
+    if cutoff is not None:
+        model.require_rules(option("cutoff"))
     changed = model if positive is None else oriented(model, label)
     if cutoff is not None:
         place = model.schema.classes.index(label)

@@ -13,7 +13,7 @@ from treerules.model.schema import Floats, Label, Schema
 from treerules.model.tree import Tree
 
 # Engines stop where an exponent is much past this.
-_MAX_LOG_ODDS = 600
+MAX_LOG_ODDS = 600
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Odds:
     @property
     def bounds(self) -> tuple[int, int]:
         """Scores beyond these count as these, since their probabilities are as good as 0 and 1."""
-        reach = _MAX_LOG_ODDS * self.doubling / math.log(2)
+        reach = MAX_LOG_ODDS * self.doubling / math.log(2)
         return math.floor(self.even - reach), math.ceil(self.even + reach)
 
     def slope(self, label: Label) -> float:

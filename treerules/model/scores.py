@@ -103,6 +103,8 @@ def leading_spread(model: RuleModel, spreads: Sequence[Spread]) -> Spread | None
 
 def second_class_rises(model: RuleModel, classes: Sequence[Label], spread: Spread) -> bool:
     """Whether the second class grows likelier with the leading score: by its odds, or else by these rows."""
+    if model.link:
+        return model.schema.classes[1] == classes[1]
     if model.calibrated and model.calibrated.odds:
         return model.calibrated.odds.label == classes[1]
     return (separation(np.array(spread.counts), np.array(spread.values))[0] or 0.5) >= 0.5

@@ -19,6 +19,8 @@ from treerules.model.thresholds import round_step, rounded
 
 # In regression nearly every row has a score of its own, so they are counted in about this many bands.
 _N_BANDS = 400
+# An ensemble's score is counted only to rank rows.
+_N_FINE_BANDS = 2**18
 _SUMS = ("rows", "actual", "predicted")
 
 
@@ -29,6 +31,8 @@ class SpreadTally:
         self._model, self._card = model, card
         low, high = card.reach
         self._width = round_step((high - low) / _N_BANDS) if model.schema.is_regression else 1
+        if model.link:
+            self._width = max((high - low) // _N_FINE_BANDS, 1)
         self._by_value: dict[Label, dict[float, float]] = defaultdict(lambda: defaultdict(float))
         self._by_term: dict[Label, Floats] = defaultdict(lambda: np.zeros(len(card.terms)))
 

@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 from treerules.model.record import Spread, Training
-from treerules.model.schema import Column, Label, Outcome, ScoreOutcome
+from treerules.model.schema import Column, Label, Link, Outcome, ScoreOutcome
 from treerules.model.scorecard import Odds
 
 # A number; a date or timestamp in ISO 8601; a time as rules write it; or one of `NOT_FINITE`.
@@ -53,6 +53,24 @@ class StoredRule(_Stored, frozen=True):
     reason: str = ""
 
 
+class StoredTree(_Stored, frozen=True):
+    """A tree of an ensemble. Its nodes are in breadth-first order, and each test has two children.
+
+    Attributes:
+        column: For each node, the position of the column that it tests, or -1 at a leaf.
+        thresholds: For each test of a number.
+        missing: For each test, the child that a missing value takes.
+        routes: For each test of categories in turn, the child of each category and then of one never seen.
+        points: For each leaf.
+    """
+
+    column: tuple[int, ...]
+    missing: tuple[Literal[0, 1], ...]
+    points: tuple[int, ...]
+    thresholds: tuple[float, ...] = ()
+    routes: tuple[Literal[0, 1], ...] = ()
+
+
 class StoredScore(_Stored, frozen=True):
     """The outcome of each term is its points."""
 
@@ -62,6 +80,8 @@ class StoredScore(_Stored, frozen=True):
     higher_is_worse: bool = True
     odds: Odds | None = None
     spread: Spread | None = None
+    over: float = 1.0
+    trees: tuple[StoredTree, ...] = ()
 
 
 class StoredModel(_Stored, frozen=True, kw_only=True):
@@ -73,6 +93,7 @@ class StoredModel(_Stored, frozen=True, kw_only=True):
     note: str = ""
     target: Column
     columns: tuple[Column, ...]
+    link: Link | None = None
     scores: tuple[StoredScore, ...] = ()
     tree: tuple[StoredNode, ...] = ()
     rules: tuple[StoredRule, ...] = ()

@@ -16,11 +16,12 @@ from treerules.model.core import RuleModel
 from treerules.model.limits import MAX_COUNTS, MAX_SCORES, MAX_TREE_CONDITIONS
 from treerules.model.notation import FORMAT_VERSION, MAX_RULE_NUMBER, READABLE_VERSIONS, descent
 from treerules.model.rule import Rule
-from treerules.model.schema import Column, Kind, Outcome, Schema, ScoreColumn, ScoreOutcome
+from treerules.model.schema import Column, Kind, Link, Outcome, Schema, ScoreColumn, ScoreOutcome
 from treerules.model.scorecard import Scorecard, name_fault, scorecard_fault
 from treerules.model.stored import Bound, StoredCondition, StoredModel, StoredNode, StoredRule, StoredScore
 from treerules.model.tree import Node, Tree
 from treerules.model.values import reading_fault, time_of
+from treerules.read.ensemble_json import stored_ensemble
 from treerules.read.faults import Misshapen, at, each, require
 
 _LABEL_TYPES = {Kind.TEXT: str, Kind.INTEGER: int, Kind.BOOLEAN: bool}
@@ -60,6 +61,17 @@ def _model(stored: StoredModel) -> RuleModel:
     schema = Schema(each(_column, stored.columns, "columns"), at("target", _column, stored.target), scores)
     require(len(schema.positions) == len(schema.columns), "has two columns of one name")
     require(not schema.target.kind.is_time, "has a date for a target")
+    if stored.link:
+        model = replace(stored_ensemble(schema, stored, stored.link), training=stored.training)
+    else:
+        model = _of_rules(schema, stored)
+    if stored.training and stored.training.positive is not None:
+        at("training.positive", partial(_class_position, schema), stored.training.positive)
+    require(model.fingerprint == stored.fingerprint, "does not match its own fingerprint, so it was changed")
+    return model
+
+
+def _of_rules(schema: Schema, stored: StoredModel) -> RuleModel:
     require(bool(stored.tree) != bool(stored.rules), 'must have either "tree" or "rules"')
     numbers = [rule.number for rules in (stored.rules, *(s.terms for s in stored.scores)) for rule in rules]
     require(len(numbers) * len(schema.classes) <= MAX_COUNTS, "has too many rules and classes")
@@ -67,12 +79,8 @@ def _model(stored: StoredModel) -> RuleModel:
     logic = at("tree", partial(_tree, schema), stored.tree) if stored.tree else _rules(schema, stored.rules)
     cards = _scorecards(schema, stored)
     stale = at("stale_counts", partial(_stale_counts, schema), stored.stale_counts)
-    if stored.training and stored.training.positive is not None:
-        at("training.positive", partial(_class_position, schema), stored.training.positive)
     edited_from = stored.edited_from and descent(stored.edited_from)
-    model = RuleModel(schema, logic, stored.training, stale, stored.note, edited_from, scorecards=cards)
-    require(model.fingerprint == stored.fingerprint, "does not match its own fingerprint, so it was changed")
-    return model
+    return RuleModel(schema, logic, stored.training, stale, stored.note, edited_from, scorecards=cards)
 
 
 def _labels(column: Column, labels: Sequence[object]) -> None:
@@ -221,6 +229,7 @@ def _scorecards(schema: Schema, stored: StoredModel) -> tuple[Scorecard, ...]:
     def scorecard(score: StoredScore) -> Scorecard:
         terms = each(partial(_rule, replace(schema, scores=()), _points), score.terms, ".terms")
         require(all(term.number for term in terms), "has a term numbered 0")
+        require(not score.trees and score.over == 1, "has trees, but the model has no link")
         card = Scorecard(score.name, score.start, terms, score.higher_is_worse, score.odds, score.spread)
         require(
             not (fault := name_fault(card.name, taken) or scorecard_fault(card, schema)), f"is wrong: {fault}"
@@ -244,6 +253,7 @@ def _points(points: Outcome | ScoreOutcome) -> Outcome | ScoreOutcome:
 def _outcome(schema: Schema, outcome: Outcome | ScoreOutcome) -> Outcome | ScoreOutcome:
     if isinstance(outcome, ScoreOutcome):
         require(schema.is_regression and ScoreColumn(outcome.name) in schema.scores, "names no score")
+        require(outcome.link is Link.IDENTITY, "has a link, which only an ensemble may have")
         factors = (outcome.times, outcome.over)
         require(1 in factors and all(1e-100 <= by <= 1e100 for by in factors), "has a wrong factor")
     elif schema.is_regression:

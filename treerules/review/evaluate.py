@@ -58,7 +58,7 @@ class Evaluation:
     @property
     def recounted(self) -> RuleModel:
         """The same rules with the counts, and so the probabilities, of this data."""
-        return _recounted(self.model, self.sample)
+        return recounted(self.model, self.sample)
 
     def findings(self, limit: int | None = None) -> Findings:
         return Findings(self.model, self.assessment, self.positive, limit)
@@ -74,12 +74,14 @@ class Evaluation:
             save(self.recounted, path, force=force)
 
     def to_dict(self) -> dict[str, object]:
+        model = self.model
+        plain = {"fingerprint": model.fingerprint, "task": model.schema.task, **asdict(self.scores)}
+        if model.link:
+            return plain
         findings, counted = self.findings(), self.stored.counted
         steps = findings.rankings.get(findings.checked_name, [])
         return {
-            "fingerprint": self.model.fingerprint,
-            "task": self.model.schema.task,
-            **asdict(self.scores),
+            **plain,
             "positive": self.positive,
             "stability_index": counted and stability_index(counted, self.sample),
             "other_outcomes": [
@@ -111,8 +113,8 @@ class Evaluation:
     def __repr__(self) -> str:
         return "\n".join(summary_lines(self.model, self.assessment))
 
-    def _repr_html_(self) -> str:
-        return notebook_html(self.model, self.assessment)
+    def _repr_html_(self) -> str | None:
+        return None if self.model.link else notebook_html(self.model, self.assessment)
 
 
 def _rule_dict(row: RuleRow, findings: Findings) -> dict[str, object]:
@@ -138,6 +140,7 @@ def check_output(path: Path, model: RuleModel, *, force: bool = False) -> None:
             f"Cannot tell what to write to {path}. End its name with {' or '.join(_REPORTS)} for a report "
             f"on this data, or with {', '.join(_MODELS)} for the recounted rules."
         )
+    model.require_rules("A report, or a recount,")
     check_outputs([path], model, force=force)
 
 
@@ -162,7 +165,7 @@ def evaluate(
     """
     model.require_complete()
     check_cutoff(cutoff)
-    is_counted = has_counts(model) or bool(model.calibrated)
+    is_counted = has_counts(model) or model.has_curve
     if is_counted or model.schema.is_regression:
         model = with_risk(model, positive, cutoff)
     if weight is None and model.training and (trained := model.training.options.get("weight")):
@@ -176,7 +179,7 @@ def evaluate(
         model = oriented(model, label)
     if cutoff is not None and not is_counted:
         note("The rules have no counts, so the cutoff uses the rates of this same data, which flatters them.")
-        model = with_risk(_recounted(model, sample), label, cutoff)
+        model = with_risk(recounted(model, sample), label, cutoff)
         # A score's cut-off moves rows from one rule to another.
         sample = (
             _measure(model, data, target, weight, options) if model.scorecards else rescored(sample, model)
@@ -206,7 +209,8 @@ def _note_new_labels(model: RuleModel, sample: Sample, name: str) -> None:
         note(f"{name} holds values that the model has no class for, and their rows count as errors: {shown}.")
 
 
-def _recounted(model: RuleModel, sample: Sample) -> RuleModel:
+def recounted(model: RuleModel, sample: Sample) -> RuleModel:
+    model.require_rules("A recount")
     classes, counts = sample.scores.classes, np.array(sample.counts)
     target = replace(model.schema.target, categories=classes)
     if tree := model.tree:

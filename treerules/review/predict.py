@@ -37,6 +37,8 @@ def predicted_tables(
     model.require_complete()
     if probabilities:
         _check_probabilities(model)
+    if explain:
+        model.require_rules(option("explain"))
     if reasons is not None:
         check_count(reasons)
     finder, rules = reasons and ReasonFinder(model, reasons), explain and RuleTexts(model)
@@ -61,7 +63,7 @@ def predicted_tables(
 def _check_probabilities(model: RuleModel) -> None:
     if model.schema.is_regression:
         raise TreerulesError(f"A regression model has no probabilities. Leave out {option('probabilities')}.")
-    if np.isnan(model.counts).any() and not model.calibrated:
+    if np.isnan(model.counts).any() and not model.has_curve:
         note(
             "The rules have no current counts, so probabilities are empty. "
             "`treerules evaluate` recounts them."
@@ -77,17 +79,15 @@ def _answers(results: Results, names: Outputs, probabilities: bool) -> dict[str,
         predictions = arrow.from_numpy(results.predictions)
     else:
         predictions = _spread(arrow.from_numpy(model.outcomes), deciding)
-    answers = {
-        names.prediction: predictions,
-        names.rule_id: _spread(arrow.from_numpy(model.numbers), deciding),
-    }
-    for own, name in names.scores.items():
-        answers[name] = arrow.from_numpy(results.scores[own].astype(np.int64))
+    answers = {names.prediction: predictions}
+    if not model.link:
+        answers[names.rule_id] = _spread(arrow.from_numpy(model.numbers), deciding)
+    answers |= {names.scores[own]: arrow.from_numpy(values) for own, values in results.outputs.items()}
     if probabilities:
-        table = results.probabilities if model.calibrated else model.probabilities
+        table = results.probabilities if model.has_curve else model.probabilities
         for name, rates in zip(names.probabilities, table.T, strict=True):
             values = arrow.from_numpy(rates, present=~np.isnan(rates))
-            answers[name] = values if model.calibrated else _spread(values, deciding)
+            answers[name] = values if model.has_curve else _spread(values, deciding)
     return answers
 
 

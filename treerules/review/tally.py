@@ -30,7 +30,8 @@ class Tally:
         self._by_label = {label: np.zeros(self._size) for label in model.schema.classes}
         self._errors = _Errors(model) if model.schema.is_regression else None
         self._missing = None if model.scorecards else _Missing(model)
-        self._spreads = [SpreadTally(model, card) for card in model.scorecards]
+        is_spread = not model.link or len(model.schema.classes) == 2
+        self._spreads = [SpreadTally(model, card) for card in model.scorecards if is_spread]
 
     @property
     def n_rows(self) -> float:
@@ -74,7 +75,7 @@ class Tally:
         seen = {label for label, weights in self._by_label.items() if weights.any()}
         # Rules that never met data know their outcomes, and not which of those the target really takes.
         # The rows then tell, unless they all have one label.
-        knows_classes = has_counts(model) or model.stale_counts or model.training or model.calibrated
+        knows_classes = has_counts(model) or model.stale_counts or model.training or model.has_curve
         classes = seen.union(own) if knows_classes or len(seen) < 2 else seen
         return own if classes == set(own) else tuple(sorted(classes))
 

@@ -34,6 +34,8 @@ class JavaScriptPrinter(Printer):
         "",
     )
     DECLARE, ADD = "let {} = {};", "{} += {}; // rule {}"
+    ADD_LEAF, TREE, LEAVE = "{} += {};", "for (;;) {", "break;"
+    EXP, SAFE_EXP = "Math.exp", "Math.exp({})"
     RESERVED = frozenset(_RESERVED.split())
 
     def literal(self, value: Outcome) -> str:

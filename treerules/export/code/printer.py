@@ -14,7 +14,8 @@ from treerules.export.rendering import render
 from treerules.model import values
 from treerules.model.conditions import Alternative, Condition, Interval, Members
 from treerules.model.core import RuleModel
-from treerules.model.program import ALWAYS, lower, lower_score
+from treerules.model.ensembles import class_formulas, leading_tests
+from treerules.model.program import ALWAYS, Program, lower, lower_score, lower_trees
 from treerules.model.schema import Column, Kind, Outcome, value_text
 
 _MAX_DEPTH = 20
@@ -68,6 +69,13 @@ class Printer(ABC):
     # The variable for the number of the deciding rule, and what stands for one that is not needed.
     RULE_ID: ClassVar[str]
     UNUSED: ClassVar[str]
+    # With `{}` for a variable and a leaf's points; then what opens a tree, and what leaves it.
+    ADD_LEAF: ClassVar[str]
+    TREE: ClassVar[str]
+    LEAVE: ClassVar[str]
+    # The function, and with `{}` for an exponent that may be too large for it.
+    EXP: ClassVar[str]
+    SAFE_EXP: ClassVar[str]
     END_IF: ClassVar[Sequence[str]] = ()
     # Names that no variable may have.
     RESERVED: ClassVar[frozenset[str]]
@@ -126,10 +134,24 @@ class Printer(ABC):
         """
         outcomes = self.literals(self.model.outcomes.tolist())
         for position, outcome in self.model.score_outcomes.items():
-            outcomes[position] = outcome.spelt(self.as_float(self.variables[outcome.name]), self.literal)
+            outcomes[position] = outcome.spelt(
+                self.as_float(self.variables[outcome.name]), self.literal, self.EXP
+            )
         scores, pairs = self.scores, zip(self.model.numbers.tolist(), outcomes, strict=True)
         results = [result.format(", ".join([str(number), outcome, *scores])) for number, outcome in pairs]
-        return "\n".join([*self._sums(), *self._lines(results)])
+        return "\n".join([*self._sums(), *self._deciding([self.RETURN.format(each) for each in results])])
+
+    def _deciding(self, endings: Sequence[str]) -> Iterator[str]:
+        if not self.model.picks_largest:
+            return self._lines(lower(self.model), endings)
+        tests = [*(joined(self.AND, own) for own in leading_tests(self.scores)), None]
+        lines = (self._guarded(test, [ending]) for test, ending in zip(tests, endings, strict=True))
+        return (textwrap.indent("\n".join(own), self.INDENT) for own in lines)
+
+    def class_formulas(self) -> list[str]:
+        """Each class's probability in an ensemble, from a sequence `sums`."""
+        sums = [f"sums[{place}]" for place in range(len(self.scores))]
+        return class_formulas(self.model, sums, self.SAFE_EXP.format, self.literal)
 
     def as_float(self, score: str) -> str:
         """A score's variable, as a float."""
@@ -137,7 +159,13 @@ class Printer(ABC):
 
     def _sums(self) -> Iterator[str]:
         for card, variable in zip(self.model.scorecards, self.scores, strict=True):
-            lines = [self.DECLARE.format(variable, card.start)]
+            # Python adds floats faster than large integers, and these sums are exact in either.
+            start = self.literal(float(card.start)) if self.model.link else card.start
+            lines = [self.DECLARE.format(variable, start)]
+            for program, leaves in lower_trees(self.model, card):
+                adds = (self.ADD_LEAF.format(variable, self.literal(float(leaf))) for leaf in leaves)
+                body = self._lines(program, [f"{add}\n{self.LEAVE}" for add in adds])
+                lines += [self.TREE, *body, *self.END_IF]
             for alternatives, points, number in lower_score(card):
                 lines += self._guarded(self._any(alternatives), [self.ADD.format(variable, points, number)])
             yield textwrap.indent("\n".join(lines), self.INDENT) + "\n"
@@ -183,15 +211,15 @@ class Printer(ABC):
     def _any(self, alternatives: Sequence[Alternative]) -> Term | None:
         return None if alternatives == ALWAYS else joined(self.OR, [*map(self._all, alternatives)])
 
-    def _lines(self, results: Sequence[str]) -> Iterator[str]:
+    def _lines(self, program: Program, endings: Sequence[str]) -> Iterator[str]:
         before, after = self.IF.split("{}")
-        for depth, test, result in statements(lower(self.model), _MAX_DEPTH):
+        for depth, test, result in statements(program, _MAX_DEPTH):
             indent = self.INDENT * (depth + 1)
             if test is not None:
                 yield self.wrapped(joined(self.OR, [*map(self._all, test)]), before, after, indent)
             if result is not None:
                 inner = indent + self.INDENT * (test is not None)
-                yield inner + self.RETURN.format(results[result])
+                yield inner + endings[result].replace("\n", "\n" + inner)
                 if test is not None or depth:
                     yield from (inner.removeprefix(self.INDENT) + line for line in self.END_IF)
 

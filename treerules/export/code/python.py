@@ -9,7 +9,7 @@ import numpy as np
 from treerules.export.code.printer import Bracketed, Printer, Term, reader_name
 from treerules.export.reasons import N_REASONS
 from treerules.model.core import RuleModel
-from treerules.model.schema import Cleaning, Column, Kind, Outcome, value_text
+from treerules.model.schema import Cleaning, Column, Kind, Link, Outcome, value_text
 from treerules.model.values import intervals, spellings
 
 _TYPES = {Kind.NUMBER: "float", Kind.TEXT: "str", Kind.INTEGER: "int", Kind.BOOLEAN: "bool"}
@@ -22,6 +22,8 @@ class PythonPrinter(Printer):
     IF, IF_NOT, RETURN = "if {}:", "if not ({}):", "return {}"
     YIELD, YIELD_NOTHING, RULE_ID, UNUSED = "yield {}", "yield from ()", "_rule_id", "_"
     DECLARE, ADD = "{} = {}", "{} += {}  # rule {}"
+    ADD_LEAF, TREE, LEAVE = "{} += {}", "while True:", "break"
+    EXP, SAFE_EXP = "math.exp", "math.exp(min({}, 700))"
     # Linters take an l for a digit.
     RESERVED = frozenset({"row", "math", "l", "float", *keyword.kwlist})
 
@@ -100,8 +102,8 @@ def to_python(model: RuleModel, reasons: int | None = None) -> str:
     reads = [*map(read, model.inputs)]
     told = printer.reasons(reasons)
     rates = zip(model.numbers, model.probabilities.tolist(), strict=True)
-    has_nan = bool(schema.classes) and np.isnan(model.probabilities).any()
-    uses_math = has_nan or model.calibrated or "math." in decisions + told
+    has_nan = bool(schema.classes) and not model.link and np.isnan(model.probabilities).any()
+    uses_math = has_nan or model.calibrated or model.link is Link.SOFTMAX or "math." in decisions + told
     return printer.source(
         "code/model.py.jinja",
         class_type=_TYPES[schema.target.kind],

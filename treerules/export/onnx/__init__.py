@@ -14,6 +14,7 @@ from treerules.export.onnx.features import Features, may_stop
 from treerules.export.onnx.feed import input_columns, matrix_name
 from treerules.export.onnx.graph import ML, Graph
 from treerules.export.onnx.messages import pb, value_info
+from treerules.export.onnx.sums import add_sums
 from treerules.export.rule_text import to_rules
 from treerules.model.core import RuleModel
 from treerules.model.schema import Column, Kind
@@ -53,9 +54,10 @@ def to_onnx(model: RuleModel, *, matrix: bool = False, all_columns: bool = False
             for column in tested
         }
         features = Features(graph, tested, sources)
-    outputs = add_answers(graph, model, features)
+    outputs = (add_sums if model.link else add_answers)(graph, model, features)
 
-    metadata = {"fingerprint": model.fingerprint, "rules": to_rules(model), "schema": _schema_json(model)}
+    rules = {} if model.link else {"rules": to_rules(model)}
+    metadata = {"fingerprint": model.fingerprint, **rules, "schema": _schema_json(model)}
     opsets = _OPSETS | ({"": _PATTERN_OPSET} if any(map(may_stop, tested)) else {})
     # The checksum comes last, and so stands at the very end of the file.
     metadata["checksum"] = blank_seal(model)

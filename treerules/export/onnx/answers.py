@@ -3,7 +3,7 @@
 import numpy as np
 
 from treerules.export.onnx.features import Features
-from treerules.export.onnx.graph import ML, Graph
+from treerules.export.onnx.graph import Graph
 from treerules.export.onnx.messages import element_type, pb, value_info
 from treerules.export.onnx.trees import Ensemble
 from treerules.export.outputs import outputs_of
@@ -41,11 +41,8 @@ def add_answers(graph: Graph, model: RuleModel, features: Features) -> list[pb.V
         value_info(names.prediction, element_type(model.outcomes)),
         value_info(names.rule_id, pb.TensorProto.INT64),
     ]
-    if (card := model.calibrated) and card.odds:
-        slopes = np.array([*map(card.odds.slope, model.schema.classes)])
-        above_even = graph.add("Sub", scores[card.name], np.array(card.odds.even))
-        against = graph.add("Exp", graph.add("Mul", above_even, slopes))
-        graph.add("Reciprocal", graph.add("Add", against, np.array(1.0)), output=probabilities)
+    if card := model.calibrated:
+        add_odds(graph, model, scores[card.name], probabilities)
     elif model.schema.classes:
         graph.add("Gather", model.probabilities[order], place, output=probabilities)
     if model.schema.classes:
@@ -54,6 +51,19 @@ def add_answers(graph: Graph, model: RuleModel, features: Features) -> list[pb.V
         graph.add("Cast", flat[name], output=output, to=pb.TensorProto.INT64)
         outputs.append(value_info(output, pb.TensorProto.INT64))
     return outputs
+
+
+def add_odds(graph: Graph, model: RuleModel, score: str, output: str) -> None:
+    """Each class's probability, from the score that has odds, of shape [N, 1]."""
+    odds = model.calibrated and model.calibrated.odds
+    assert odds
+    slopes = np.array([*map(odds.slope, model.schema.classes)])
+    add_logistic(graph, graph.add("Mul", graph.add("Sub", score, np.array(odds.even)), slopes), output)
+
+
+def add_logistic(graph: Graph, against: str, output: str = "") -> str:
+    """The probability of what has these log odds against it."""
+    return graph.add("Reciprocal", graph.add("Add", graph.add("Exp", against), np.array(1.0)), output=output)
 
 
 def _score(graph: Graph, card: Scorecard, features: Features) -> str:
@@ -70,23 +80,5 @@ def _score(graph: Graph, card: Scorecard, features: Features) -> str:
 
 def _run(graph: Graph, ensemble: Ensemble, features: str) -> str:
     """Each target's result, as 32-bit floats of shape [N, targets]; whole numbers are exact to 2²⁴."""
-    nodes = range(len(ensemble.tree))
-    return graph.add(
-        "TreeEnsembleRegressor",
-        features,
-        domain=ML,
-        n_targets=ensemble.n_targets,
-        aggregate_function="MIN",
-        nodes_treeids=ensemble.tree,
-        nodes_nodeids=nodes,
-        nodes_modes=[b"LEAF" if node in ensemble.leaves else b"BRANCH_LEQ" for node in nodes],
-        nodes_featureids=ensemble.feature,
-        nodes_values_as_tensor=np.array(ensemble.cut, np.float64),
-        nodes_truenodeids=ensemble.if_true,
-        nodes_falsenodeids=ensemble.if_false,
-        nodes_missing_value_tracks_true=ensemble.missing_is_true,
-        target_treeids=[ensemble.tree[node] for node in ensemble.leaves],
-        target_nodeids=list(ensemble.leaves),
-        target_ids=[ensemble.target[node] for node in ensemble.leaves],
-        target_weights=[float(result) for result in ensemble.leaves.values()],
-    )
+    weights = [(node, ensemble.target[node], result) for node, result in ensemble.leaves.items()]
+    return ensemble.run(graph, features, "MIN", weights, ensemble.n_targets)

@@ -9,6 +9,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
+import numpy as np
+
+from treerules.export.onnx.graph import ML, Graph
 from treerules.model.conditions import Condition, Interval, Members
 from treerules.model.program import Decision
 from treerules.model.schema import Column
@@ -62,6 +65,41 @@ class Ensemble:
             self._add_list(decisions[0], results)
         self.n_targets += 1
         self._n_trees += 1
+
+    def add_addend(self, decisions: Sequence[Decision], points: Sequence[int]) -> None:
+        """Add a tree of splits to a sum, and no target."""
+        self._add_splits(decisions, points)
+        self._n_trees += 1
+
+    def run(
+        self,
+        graph: Graph,
+        features: str,
+        joined: str,
+        weights: Sequence[tuple[int, int, int]],
+        n_targets: int,
+    ) -> str:
+        """Add the operator. Each of `weights` is a leaf, a target and a result; `joined` is MIN or SUM."""
+        nodes, (leaves, targets, results) = range(len(self.tree)), zip(*weights, strict=True)
+        return graph.add(
+            "TreeEnsembleRegressor",
+            features,
+            domain=ML,
+            n_targets=n_targets,
+            aggregate_function=joined,
+            nodes_treeids=self.tree,
+            nodes_nodeids=nodes,
+            nodes_modes=[b"LEAF" if node in self.leaves else b"BRANCH_LEQ" for node in nodes],
+            nodes_featureids=self.feature,
+            nodes_values_as_tensor=np.array(self.cut, np.float64),
+            nodes_truenodeids=self.if_true,
+            nodes_falsenodeids=self.if_false,
+            nodes_missing_value_tracks_true=self.missing_is_true,
+            target_treeids=[self.tree[node] for node in leaves],
+            target_nodeids=leaves,
+            target_ids=targets,
+            target_weights=[*map(float, results)],
+        )
 
     def _add_splits(self, decisions: Sequence[Decision], results: Sequence[int]) -> None:
         nodes = [self._node() for _ in decisions]

@@ -86,6 +86,7 @@ class Findings:
         positive: Label | None = None,
         limit: int | None = None,
     ) -> None:
+        model.require_rules("A report")
         self.model = model
         self.assessment = assessment or current_assessment(model)
         self.headline = self.assessment.checked or self.assessment.counted

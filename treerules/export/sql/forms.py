@@ -55,9 +55,9 @@ def functions(query: Query, name: str | None) -> str:
     name = name or query.prefix + "_".join(
         ["predict", *re.findall("[a-z0-9]+", model.schema.target.name.lower()[:30])]
     )
-    endings = ["rule_id", *(re.sub(r"\W", "_", card.name) for card in model.scorecards)]
+    endings = [*["rule_id"] * (not model.link), *(re.sub(r"\W", "_", card.name) for card in model.scorecards)]
     names = [name, *(_suffixed(name, f"_{ending}") for ending in model.schema.output_names(endings, ()))]
-    kinds = [model.outcome_kind, *[Kind.INTEGER] * len(endings)]
+    kinds = [model.outcome_kind, *[Kind.NUMBER if model.link else Kind.INTEGER] * len(endings)]
     statements = []
     for own, kind, lines in zip(names, kinds, query.expressions().values(), strict=True):
         if dialect.name == "duckdb":

@@ -9,7 +9,8 @@ from treerules.export.sql.operands import FALSE, TRUE, Operand
 from treerules.export.sql.partition import partitioned
 from treerules.model.conditions import Alternative, Condition, Members
 from treerules.model.core import RuleModel
-from treerules.model.program import lower
+from treerules.model.ensembles import leading_tests
+from treerules.model.program import Program, lower
 from treerules.model.rule import Rule
 
 # Up to this many leaves, a tree is written as its rules. Nesting runs several times faster.
@@ -46,11 +47,12 @@ class Logic:
     """Writes a model's tests. No test is ever put under NOT, where a comparison with NULL would not fail.
 
     Attributes:
+        model: The one that is written.
         n_terms: How many comparisons and constants have been written.
     """
 
     def __init__(self, model: RuleModel, dialect: Dialect, operands: Mapping[str, Operand]) -> None:
-        self._model, self._dialect, self._operands = model, dialect, operands
+        self.model, self._dialect, self._operands = model, dialect, operands
         self._tests: dict[Condition, str] = {}
         self.n_terms = 0
 
@@ -59,14 +61,29 @@ class Logic:
 
         With `remarks`, a model that is short enough to read has each rule in full, and its remark beside it.
         """
-        is_read = bool(remarks) and len(results) <= (FLAT_LEAVES + 1 if self._model.tree else _FLAT_RULES)
-        program = lower(self._model, as_list=is_read)
-        if not (self._model.tree or is_read):
+        if self.model.picks_largest:
+            sums = [self._operands[card.name].value for card in self.model.scorecards]
+            pairs = zip(leading_tests(sums), results, strict=False)
+            whens = (f"WHEN {' AND '.join(_grouped(tests, 'AND'))} THEN {result}" for tests, result in pairs)
+            return case_of([*checks, *whens, f"ELSE {results[-1]}"])
+        is_read = bool(remarks) and len(results) <= (FLAT_LEAVES + 1 if self.model.tree else _FLAT_RULES)
+        program = lower(self.model, as_list=is_read)
+        if not (self.model.tree or is_read):
             program = partitioned(program)
+        return self.nested(program, results, remarks if is_read else (), checks)
+
+    def nested(
+        self,
+        program: Program,
+        results: Sequence[str],
+        remarks: Sequence[str] = (),
+        checks: Sequence[str] = (),
+    ) -> list[str]:
+        """As `case`, for any decisions."""
         lines: list[str] = []
         for depth, test, result in statements(program, self._dialect.max_depth):
             then = "CASE" if result is None else results[result]
-            if is_read and result is not None and remarks[result] and (test or lines or checks):
+            if remarks and result is not None and remarks[result] and (test or lines or checks):
                 then += f"  -- {remarks[result]}"
             lines += indented([f"ELSE {then}"] if test is None else self.when(test, then), depth)
             lines += indented(["END"], depth - 1) if test is None and depth else []

@@ -12,11 +12,12 @@ from treerules.export.sql.inputs import EXPECTED, Input, mapping_option, table_n
 from treerules.export.sql.literals import comment
 from treerules.export.sql.logic import Logic, case_of, indented
 from treerules.export.sql.operands import Operand, rough_test, typed_operand, with_stand_ins
-from treerules.export.sql.sums import probability, sum_lines
+from treerules.export.sql.sums import probabilities, sum_lines
 from treerules.export.sql.types import Family, SqlType, sql_type
 from treerules.feedback import option
 from treerules.model.conditions import Condition
 from treerules.model.core import RuleModel
+from treerules.model.program import conditions_of
 from treerules.model.schema import Kind, Outcome, value_text
 
 # Reading a column takes one line up to this length, and is folded past it.
@@ -110,7 +111,7 @@ class Query:
     @cached_property
     def _conditions(self) -> dict[str, list[Condition]]:
         found: dict[str, list[Condition]] = {name: [] for name in self.model.schema.testable}
-        for test in {test for rule in self.model.all_rules for tests in rule.alternatives for test in tests}:
+        for test in conditions_of(self.model):
             found[test.column].append(test)
         return found
 
@@ -119,7 +120,8 @@ class Query:
         """The names of the outputs that were asked for."""
         names = self.outputs
         optional = [*names.probabilities * self.probabilities, *[names.fingerprint] * self.fingerprint]
-        return [names.prediction, names.rule_id, *names.scores.values(), *optional, *names.reasons]
+        rule_id = [] if self.model.link else [names.rule_id]
+        return [names.prediction, *rule_id, *names.scores.values(), *optional, *names.reasons]
 
     def results(self, scores: Mapping[str, str]) -> dict[str, list[str]]:
         """For each output but reasons, by its name as SQL, every rule's value. `scores` has each as SQL."""
@@ -133,15 +135,19 @@ class Query:
         for position, outcome in model.score_outcomes.items():
             # A factor is a float, and so makes the result one.
             score = scores[outcome.name] + f" * {dialect.literal(1.0)}" * (outcome.times == outcome.over)
-            predictions[position] = outcome.spelt(score, dialect.literal)
-        results = {names.prediction: predictions, names.rule_id: literals(model.numbers.tolist())}
-        results |= {dialect.name_of(name): [scores[own]] * n_rules for own, name in names.scores.items()}
-        for place, name in enumerate(names.probabilities * self.probabilities):
-            if card := model.calibrated:
-                rates = [probability(card, model.schema.classes[place], scores[card.name], dialect)] * n_rules
+            predictions[position] = outcome.spelt(score, dialect.literal, "EXP")
+        results = {names.prediction: predictions}
+        if not model.link:
+            results[names.rule_id] = literals(model.numbers.tolist())
+        for card in model.scorecards:
+            scale = f" / {dialect.literal(card.over)}" * bool(model.link)
+            results[dialect.name_of(names.scores[card.name])] = [scores[card.name] + scale] * n_rules
+        if self.probabilities:
+            if model.has_curve:
+                rates = [[formula] * n_rules for formula in probabilities(model, scores, dialect)]
             else:
-                rates = literals(model.probabilities[:, place].tolist())
-            results[dialect.identifier(name)] = rates
+                rates = [*map(literals, model.probabilities.T.tolist())]
+            results |= dict(zip(map(dialect.identifier, names.probabilities), rates, strict=True))
         if self.fingerprint:
             results[names.fingerprint] = literals([model.fingerprint] * n_rules)
         return results
@@ -209,6 +215,11 @@ class Query:
 
     def _standalone(self) -> tuple[Logic, list[str], dict[str, str]]:
         """As `inline` over unqualified columns, with each score added up wherever it is used."""
+        if self.model.picks_largest:
+            raise TreerulesError(
+                "One expression would repeat the trees of every class many times. "
+                f"Use {option('form', 'select')} or {option('form', 'view')}."
+            )
         terms, _ = self.inline("", {})
         scores = {
             card.name: "\n    ".join(sum_lines(terms, card, self.dialect)) for card in self.model.scorecards
@@ -252,11 +263,13 @@ class Query:
         self, logic: Logic, results: Mapping[str, list[str]], checks: Sequence[str] = ()
     ) -> dict[str, list[str]]:
         """An expression for each output. The prediction's has each rule in full, and the others are brief."""
-        remarks = [f"rule {number}" if number else "" for number in self.model.numbers.tolist()]
-        n_checked = 2 + len(self.model.scorecards)
+        n_decided = 1 if self.model.link else 2
+        numbers = [] if self.model.link else self.model.numbers.tolist()
+        remarks = [f"rule {number}" if number else "" for number in numbers]
+        n_checked = n_decided + len(self.model.scorecards)
         return {
             name: logic.case(values, remarks if place == 0 else (), checks)
-            if place < 2 or len(set(values)) > 1
+            if place < n_decided or len(set(values)) > 1
             else case_of([*(checks if place < n_checked else ()), f"ELSE {values[0]}"])
             for place, (name, values) in enumerate(results.items())
         }
@@ -270,6 +283,7 @@ class Query:
 
     def where(self, number: int) -> str:
         """The rows that one rule decides: those that it matches, less those that an earlier rule takes."""
+        self.model.require_rules("A WHERE clause")
         numbers = self.model.numbers.tolist()
         if number not in numbers:
             is_term = any(term.number == number for term in self.model.terms)
@@ -312,8 +326,9 @@ class Query:
             (longest or 0, dialect.max_expression, "tests in one expression"),
         ):
             if limit is not None and size > limit:
+                shorten = "extract" if self.model.link else "simplify"
                 raise TreerulesError(
                     f"This SQL would have {size:,} {unit}, and {dialect.title} takes about {limit:,}. "
-                    f"Shorten the model with simplify, or train it with a lower {option('max_depth')}."
+                    f"Shorten the model with {shorten}, or train it with a lower {option('max_depth')}."
                 )
         return text

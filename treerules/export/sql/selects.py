@@ -97,7 +97,7 @@ def select(query: Query, table: str, keep: Sequence[str] | None = None) -> str:
 def _is_direct(query: Query) -> bool:
     """Whether the rules are written out for each output. Otherwise they give a number, which is looked up."""
     shape, is_plain = query.dialect.shape, query.is_plain and not query.model.scorecards
-    if query.reasons or (query.probabilities and not query.model.calibrated):
+    if query.reasons or (query.probabilities and not query.model.has_curve):
         return False
     # PostgreSQL's subqueries cost more than the rules do, and may name the table's columns only 1,664 times.
     if shape == "postgres" and is_plain:

@@ -1,6 +1,6 @@
 """Scores, their probabilities, and reasons, as SQL."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,9 +9,11 @@ from treerules.export.sql.dialects import Dialect
 from treerules.export.sql.inputs import one_of
 from treerules.export.sql.logic import LONGEST_CHAIN, Logic, case_of, indented
 from treerules.export.sql.operands import FALSE
-from treerules.model.program import lower_score
+from treerules.model.core import RuleModel
+from treerules.model.ensembles import class_formulas
+from treerules.model.program import lower_score, lower_trees
 from treerules.model.schema import Kind, Label
-from treerules.model.scorecard import Scorecard
+from treerules.model.scorecard import MAX_LOG_ODDS, Scorecard
 
 
 def _chained(parts: Sequence[Sequence[str]], operator: str, function: str = "", zero: str = "") -> list[str]:
@@ -38,19 +40,36 @@ def sum_lines(logic: Logic, card: Scorecard, dialect: Dialect) -> list[str]:
     # Only MySQL has no BIGINT to cast to, and it always adds in 64 bits.
     if card.magnitude >= 2**31 and dialect.name != "mysql":
         start, zero = (f"CAST({number} AS {dialect.types[Kind.INTEGER]})" for number in (start, 0))
-    parts = []
+    trees = lower_trees(logic.model, card)
+    parts = [logic.nested(program, [*map(str, leaves)]) for program, leaves in trees]
     for alternatives, points, number in lower_score(card):
         first, *others = logic.when(alternatives, f"{points} ELSE 0 END  -- rule {number}")
         parts.append([f"CASE {first}", *indented(others)])
     return ["(", *indented(_chained([[start], *parts], "+", zero=zero)), ")"] if parts else [f"({start})"]
 
 
-def probability(card: Scorecard, label: Label, score: str, dialect: Dialect) -> str:
-    """A class's probability, given the SQL of a score that has odds."""
+def probabilities(model: RuleModel, scores: Mapping[str, str], dialect: Dialect) -> list[str]:
+    """Each class's, where they follow from the scores, given the SQL of those."""
+    if card := model.calibrated:
+        return [_by_odds(card, label, scores[card.name], dialect) for label in model.schema.classes]
+    lows, highs = zip(*(card.reach for card in model.scorecards), strict=True)
+    is_wide = max(highs) - min(lows) > MAX_LOG_ODDS * model.scorecards[0].over
+
+    def exp(power: str) -> str:
+        return f"EXP({_within(power, -MAX_LOG_ODDS, MAX_LOG_ODDS) if is_wide else power})"
+
+    return class_formulas(model, [scores[card.name] for card in model.scorecards], exp, dialect.literal)
+
+
+def _within(value: str, low: float, high: float) -> str:
+    return f"CASE WHEN {value} < {low} THEN {low} WHEN {value} > {high} THEN {high} ELSE {value} END"
+
+
+def _by_odds(card: Scorecard, label: Label, score: str, dialect: Dialect) -> str:
     assert card.odds
     (low, high), (least, most) = card.odds.bounds, card.reach
     if least < low or most > high:
-        score = f"CASE WHEN {score} < {low} THEN {low} WHEN {score} > {high} THEN {high} ELSE {score} END"
+        score = _within(score, low, high)
     even = f" - ({dialect.literal(card.odds.even)})" if card.odds.even else ""
     return f"1 / (1 + EXP({dialect.literal(card.odds.slope(label))} * ({score}{even})))"
 

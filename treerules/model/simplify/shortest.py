@@ -33,6 +33,7 @@ def simplify(model: RuleModel, *, keep_counts: bool = True) -> RuleModel:
         keep_counts: If False, a new rule may decide just some of an old rule's rows. That saves a few more
             conditions, but the rule then has no counts, and so no probabilities, until it is recounted.
     """
+    model.require_rules("Simplifying")
     if sum(len(rule.alternatives) for rule in model.rules) > MAX_RULES + 1:
         raise TreerulesError(f"Simplifying takes at most {MAX_RULES:,} rules. Prune the model first.")
     model.require_complete()

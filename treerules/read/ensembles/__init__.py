@@ -42,7 +42,9 @@ def source_of(estimator: Any) -> Source | None:
     return read(estimator)
 
 
-def from_file(content: bytes, name: str) -> RuleModel:
+def from_file(
+    content: bytes, name: str, data: UserData | None, target: str | None, feature_names: Sequence[str] | None
+) -> RuleModel:
     """The model that LightGBM saved as text, or XGBoost as JSON or UBJSON. Errors call the file `name`."""
     is_text = content.startswith(b"tree")
     try:
@@ -52,7 +54,7 @@ def from_file(content: bytes, name: str) -> RuleModel:
             source = xgboost.of_document(
                 ubjson.decode(content) if content[1:2] == b"L" else json.loads(content)
             )
-        return from_source(source)[0]
+        return from_source(source, (), data, target, feature_names)[0]
     except TreerulesError:
         raise
     except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:

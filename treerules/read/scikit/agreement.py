@@ -89,6 +89,9 @@ class Original:
         known = self._known[self._positions[name]]
         if value is not None and (not known or value in known):
             return True
+        # XGBoost takes a category that it never saw for the next in the alphabet, or stops.
+        if value is not None and hasattr(self._first, "get_booster"):
+            return False
         if (key := (name, value is None)) not in self._accepted:
             self._accepted[key] = False
             with suppress(ValueError, TypeError):
@@ -114,7 +117,8 @@ class Original:
             )
             for position, known in self._known.items() if is_booster else ():
                 if any(feature.has_labels for feature in self._features[position]):
-                    table[names[position]] = pandas.Categorical(arrays[position], [*known])
+                    labels = known | dict.fromkeys(table[names[position]].dropna())
+                    table[names[position]] = pandas.Categorical(arrays[position], [*labels])
         else:
             import polars
 

@@ -50,7 +50,7 @@ class Inputs:
         data: UserData | None,
         is_named: bool,
     ) -> "Inputs":
-        """`follow` gives the features that are made of some inputs. Those are found by name, if `is_named`."""
+        """`follow` gives the features made of some inputs, which are found by name if `is_named`."""
         features = follow([Feature(position) for position in range(len(names))])
         related = by_source(features)
         # Nothing shows the kind of a column that the pipeline drops. It stays only to hold an array's places.

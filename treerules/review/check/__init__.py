@@ -19,6 +19,9 @@ def check(model: RuleModel, data: object = None, *, options: "ReadOptions | None
     Args:
         data: Rows to run the rules on, to find those that never fire. They need no target.
     """
+    if model.link:
+        remark = "An ensemble has no rules to check. For short ones: treerules extract MODEL DATA"
+        return Review(model, (Finding("ensemble", remark, is_problem=False),), None)
     terms, reasoning = TermReasoning(model), Reasoning(model)
     findings = [
         *(Finding("doubtful", doubt) for doubt in model.doubts),

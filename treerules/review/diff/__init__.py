@@ -1,12 +1,15 @@
 """What two models decide differently: on every possible row, and then on data."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from treerules.errors import TreerulesError
 from treerules.feedback import option
 from treerules.model.core import RuleModel
+from treerules.model.program import conditions_of
 from treerules.model.regions.changes import Comparison
 from treerules.model.regions.space import Space
+from treerules.model.rule import Rule
 from treerules.review.diff.difference import Difference
 from treerules.review.diff.terms import term_changes
 
@@ -36,15 +39,24 @@ def diff(
         raise TreerulesError(
             f"{option('target' if target else 'weight')} names a column of data. Give the data."
         )
-    comparison, terms = Comparison(old, new), tuple(term_changes(old, new))
+    has_trees = bool(old.link or new.link)
+    comparison, terms = Comparison(old, new), () if has_trees else tuple(term_changes(old, new))
     columns = comparison.columns
     if old.scorecards or new.scorecards:
-        columns = Space(*((model.schema, model.all_rules) for model in (old, new))).columns
+        columns = Space(*((model.schema, _tested(model)) for model in (old, new))).columns
     # The deciding rules are compared at equal scores, which means nothing unless both have the same ones.
-    changes, complete = comparison.changes() if {*old.schema.scores} == {*new.schema.scores} else ([], False)
+    is_comparable = {*old.schema.scores} == {*new.schema.scores} and not has_trees
+    changes, complete = comparison.changes() if is_comparable else ([], False)
     impact = None
     if data is not None:
         from treerules.review.diff.counting import count_changes
 
         impact = count_changes(old, new, columns, changes, data, target, weight, options)
     return Difference(old, new, columns, tuple(changes), complete and not terms, impact, terms)
+
+
+def _tested(model: RuleModel) -> Sequence[Rule]:
+    """Rules that name every column which the model uses."""
+    if not model.link:
+        return model.all_rules
+    return [Rule(1, ((test,),), 0) for test in {test.column: test for test in conditions_of(model)}.values()]

@@ -122,8 +122,9 @@ class _Counter:
             if group.n_rows:
                 self._by_pair[pair] += group
         rescored = np.zeros(table.n_rows, np.intp)
-        for name in old.scores.keys() & new.scores.keys():
-            rescored |= old.scores[name] != new.scores[name]
+        before, after = old.outputs, new.outputs
+        for name in before.keys() & after.keys():
+            rescored |= before[name] != after[name]
         self._n_rescored += _groups(batch, rescored, 2)[1].n_rows
         if self._tests:
             values = (*table.values, *(new.scores[score.name] for score in self._scores))

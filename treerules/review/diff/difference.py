@@ -95,6 +95,8 @@ class Difference:
     @property
     def equivalent(self) -> bool:
         """Whether it is proved that every possible row gets the same outcome and scores from both."""
+        if self.old.link or self.new.link:
+            return self.old.fingerprint == self.new.fingerprint
         return not (self.changes or self.terms or self.columns_cleaned_otherwise)
 
     @property
@@ -214,6 +216,8 @@ class Difference:
             return "No outcome changes as the files were read, but they may be meant otherwise."
         if self.equivalent:
             return "The models are equivalent: they give every possible row the same outcome."
+        if self.old.link or self.new.link:
+            return "The models differ. An ensemble has no rules to compare, so only rows of data show where."
         regions = plural(len(self.changes), "region")
         if self.terms:
             also = f" At equal scores, the outcome may change in {regions}." * bool(self.changes)

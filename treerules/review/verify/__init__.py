@@ -126,7 +126,7 @@ def _fresh_targets(
         return sql_runner(Select.exported(model, engine, columns, typed=typed))
 
     return [
-        _Export(Check("Rule text"), lambda: model_runner(parse_rules(to_rules(model)))),
+        *[_Export(Check("Rule text"), lambda: model_runner(parse_rules(to_rules(model))))] * (not model.link),
         _Export(Check("JSON"), lambda: model_runner(from_json(to_json(model)))),
         _Export(Check("Python"), lambda: python_runner(to_python(model))),
         *[_Export(Check("JavaScript"), lambda: javascript_runner(model, to_javascript(model)))] * _has_node(),

@@ -82,11 +82,15 @@ class Check:
         return not (self.n_different or self.problems)
 
     def compare(self, rows: Sequence[Mapping[str, Any]], expected: Answers, found: Answers) -> None:
-        names = ("predictions", "numbers", "scores", "reasons")
+        is_curved = expected.tolerance and expected.probabilities is None
+        names = ("numbers", "scores", "reasons", *["predictions"] * (not is_curved))
         pairs = [
             pair for name in names if None not in (pair := (getattr(expected, name), getattr(found, name)))
         ]
         different = {i for pair in pairs for i, (a, b) in enumerate(zip(*pair, strict=True)) if a != b}
+        if is_curved:
+            numbers = enumerate(zip(expected.predictions, found.predictions, strict=True))
+            different |= {i for i, (a, b) in numbers if not _are_close([a], [b], expected.tolerance * a)}
         if expected.probabilities is not None and found.probabilities is not None:
             rates = enumerate(zip(expected.probabilities, found.probabilities, strict=True))
             different |= {

@@ -6,8 +6,6 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from treerules.data.batch import Batch
 from treerules.data.cells import Text
 from treerules.export.reasons import N_REASONS, has_reasons
@@ -17,7 +15,7 @@ from treerules.model.regions.rows import boundary_rows
 from treerules.model.regions.space import Row
 from treerules.model.regions.values import unseen_label
 from treerules.model.results import Results
-from treerules.model.schema import Cleaning, Column, Floats, Kind, Value
+from treerules.model.schema import Cleaning, Column, Floats, Kind, Link, Value
 from treerules.model.table import Table, table_of_rows
 from treerules.review.reasons import ReasonFinder
 
@@ -25,6 +23,7 @@ from treerules.review.reasons import ReasonFinder
 _MISSING_REPEATS, _CATEGORY_REPEATS = 20, 2
 # Engines work out `exp` to different last digits, and ClickHouse to about nine.
 _EXP_TOLERANCE = 1e-8
+_CURVES = (Link.LOG, Link.LOGISTIC, Link.SOFTMAX)
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,8 @@ class Answers:
 
     Attributes:
         scores: A row's scores, in the order of their names.
-        tolerance: How far a probability may be from these. Only one that needs `exp` has any.
+        tolerance: How far a probability, or by this share a predicted number, may be from these.
+            Only those that need `exp` have any.
     """
 
     predictions: Sequence[Any]
@@ -52,14 +52,14 @@ class Answers:
     @classmethod
     def of_table(cls, model: RuleModel, table: Table) -> "Answers":
         results = Results.of(model, table)
-        scores = {name: values.astype(np.int64).tolist() for name, values in results.scores.items()}
+        scores = {name: values.tolist() for name, values in results.outputs.items()}
         return cls(
             results.predictions.tolist(),
-            results.numbers.tolist(),
+            None if model.link else results.numbers.tolist(),
             None if model.schema.is_regression else results.probabilities.tolist(),
             by_row(scores),
             ReasonFinder(model, N_REASONS).lists(table, results) if has_reasons(model) else None,
-            _EXP_TOLERANCE if model.calibrated else 0.0,
+            _EXP_TOLERANCE if model.calibrated or model.link in _CURVES else 0.0,
         )
 
     @classmethod

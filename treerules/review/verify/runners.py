@@ -116,6 +116,8 @@ def onnx_runner(model: RuleModel, graph: bytes) -> Runner:
         fed = code.feed([unused | row for row in rows])
         outputs = session.run(None, {name: fed[name] for name in names if name in fed})
         values = [output.tolist() for output in outputs]
+        if model.link:
+            values.insert(1, None)
         n_others = 2 if model.schema.is_regression else 3
         scores = dict(zip((card.name for card in model.scorecards), values[n_others:], strict=False))
         return Answers(*values[:n_others], scores=by_row(scores))  # type: ignore[misc]
