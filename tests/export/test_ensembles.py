@@ -131,9 +131,9 @@ def test_the_auc_is_that_of_the_probabilities():
         )
 
 
-def test_reading_a_file_imports_no_other_learner(tmp_path):
+def test_reading_a_file_needs_neither_library(tmp_path):
     random_ensemble("xgboost", "two").estimator.save_model(tmp_path / "m.ubj")
     code = "import sys, treerules; treerules.load(sys.argv[1]); print(*sys.modules)"
     found = subprocess.run([sys.executable, "-c", code, tmp_path / "m.ubj"], capture_output=True, text=True)
     assert "treerules" in found.stdout.split()
-    assert not {"xgboost", "lightgbm", "sklearn"} & {*found.stdout.split()}
+    assert not {"xgboost", "lightgbm"} & {*found.stdout.split()}

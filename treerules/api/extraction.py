@@ -1,6 +1,7 @@
 """`extract`: a short model that stands in for a large one, and how well it does."""
 
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,10 @@ def extract(
         >>> treerules.extract(large, "examples/loans.csv", "cart", max_conditions=2).n_rules
         2
     """
-    Settings(algorithm="rules", max_conditions=max_conditions)
+    if isinstance(max_conditions, bool) or not isinstance(max_conditions, Integral) or max_conditions < 1:
+        raise TreerulesError(
+            f"{option('max_conditions')} is a whole number from 1 up, not {max_conditions!r}."
+        )
     settings, options = Settings(algorithm=algorithm, random_state=random_state), read_options(reading)
     teacher, actual = teacher_of(model, data, target, options)
     rows, rng = np.arange(teacher.table.n_rows), np.random.default_rng(settings.seed)
@@ -68,7 +72,7 @@ def extract(
     if len(rows) < _FEWEST_ROWS or not np.isfinite(answers.y).all():
         raise TreerulesError(f"Extracting needs {_FEWEST_ROWS} rows or more, each with a finite prediction.")
     if np.all(answers.y == answers.y[0]):
-        raise TreerulesError(f"The model gives every row of {option('data')} one answer. Give varied rows.")
+        raise TreerulesError("The model gives one answer for every row of the data. Give varied rows.")
     # Copies of a row stay together, so that none is both learned from and held out.
     is_held = (
         replace(Observations.of(real, examine=False), groups=input_hashes(real)).holdout(

@@ -74,9 +74,8 @@ def _report(model: "RuleModel") -> list[str]:
         f"  Fidelity {text(found.fidelity)} ({name} against the model's own answers)",
     ]
     if found.own_score is not None:
-        lines.append(
-            f"  Against the actual outcomes, {name} {text(found.own_score)}; the model has {text(found.source_score)}"
-        )
+        own, source = text(found.own_score), text(found.source_score)
+        lines.append(f"  Against the actual outcomes, {name} {own}; the model has {source}")
     lines += ["", "Where the two disagree most, on all the rows:"] * bool(found.disagreements)
     for each in found.disagreements:
         off = f"off by {amount(each.off / each.n_rows)} on average on" if is_number else f"{each.off:,.0f} of"

@@ -82,7 +82,7 @@ def student(data: Dataset, settings: Settings, size: int) -> RuleModel:
     if not settings.method.is_tree:
         return fit(data, replace(settings, max_conditions=size))
     # Every leaf repeats the tests above it, so a tree has room for few.
-    leaves = next(n for n in range(size + 1, 0, -1) if n * np.log2(n) <= size)
+    leaves = size // 2 + 1
     while (model := fit(data, replace(settings, max_leaf_nodes=leaves, prune="none"))).n_conditions > size:
         leaves = min(leaves - 1, max(int(leaves * (size / model.n_conditions) ** 0.5), 1))
     return model

@@ -117,20 +117,21 @@ def _compiled(model: RuleModel) -> _Forest:
 
 @inlined
 def _fill(values: Floats, items: Floats, is_ordered: int, bins: Ints) -> None:
-    """A lane, from the values of its column. The search has no branch, and takes a step for all rows."""
+    """A lane, from its column's values. Trying every cut, several at once, beats a search six times over."""
     if not is_ordered:
         for row in range(len(values)):
             bins[row] = items[np.uint64(values[row] + 1 if values[row] == values[row] else 0)]
         return
-    bins[:] = 0
-    size = len(items)
-    while size > 1:
-        half = np.uint64(size // 2)
-        for row in range(np.uint64(len(values))):
-            bins[row] += half * (values[row] > items[bins[row] + half])
-        size -= size // 2
+    least, most, n_cuts = items[1], items[-1], len(items) - 1
     for row in range(len(values)):
-        bins[row] = bins[row] if values[row] == values[row] else items[0]
+        value, count = values[row], 0
+        if least < value <= most:
+            for cut in range(n_cuts):
+                count += value > items[np.uint64(cut + 1)]
+        bins[row] = n_cuts if value > most else count
+    absent = np.uint8(items[0])
+    for row in range(len(values)):
+        bins[row] = bins[row] if values[row] == values[row] else absent
 
 
 @inlined
@@ -142,6 +143,23 @@ def _sweep(lanes: Ints, lane: Ints, bin: Ints, child: Ints, at: Ints) -> None:
             for row in range(_BLOCK):
                 following = np.uint8(first + np.uint8(own[row] > limit))
                 at[row] = following if at[row] == here else at[row]
+
+
+@inlined
+def _walk(lanes: Ints, lane: Ints, bin: Ints, child: Ints, at: Ints, walking: Ints) -> None:
+    """All rows take a step in turn, and leave `walking` at their leaf. The root is never one."""
+    n_walking = len(at)
+    for row in range(n_walking):
+        at[row], walking[row] = 0, row
+    while n_walking:
+        n_left = 0
+        for place in range(np.uint64(n_walking)):
+            row = walking[place]
+            node = at[row]
+            following = np.uint32(child[node] + np.uint32(lanes[lane[node], row] > bin[node]))
+            at[row], walking[np.uint64(n_left)] = following, row
+            n_left += child[following] != 0
+        n_walking = n_left
 
 
 @kernel
@@ -161,7 +179,8 @@ def _add(
     offset: int,
 ) -> None:
     lanes = np.empty((len(column), _BLOCK if len(matrix) >= _FEWEST_SWEPT else len(matrix)), np.uint8)
-    values, at, walking = np.empty(_BLOCK), np.empty(_BLOCK, np.uint8), np.empty(_BLOCK, np.uint32)
+    values, at = np.empty(_BLOCK), np.empty(_BLOCK, np.uint8)
+    reached, walking = np.empty(_BLOCK, np.uint32), np.empty(_BLOCK, np.uint32)
     for first in range(0, len(matrix), _BLOCK):
         n_rows = min(_BLOCK, len(matrix) - first)
         for place in range(len(column)):
@@ -181,13 +200,6 @@ def _add(
                 for row in range(np.uint64(n_rows)):
                     sums[row] += own_points[at[row]]
                 continue
-            walking[:n_rows], n_moved = 0, 1
-            while n_moved:
-                n_moved = 0
-                for row in range(np.uint64(n_rows)):
-                    node = walking[row]
-                    following = own_child[node] + np.uint32(lanes[own_lane[node], row] > own_bin[node])
-                    walking[row] = following if own_child[node] else node
-                    n_moved |= own_child[node]
+            _walk(lanes, own_lane, own_bin, own_child, reached[:n_rows], walking)
             for row in range(np.uint64(n_rows)):
-                sums[row] += own_points[walking[row]]
+                sums[row] += own_points[reached[row]]

@@ -234,6 +234,9 @@ class Query:
     def staged(self, scores: Mapping[str, str]) -> tuple[Logic, dict[str, list[str]]]:
         """Rules on named values, and by name the expressions that read each of those once."""
         shape, operands, stage = self.dialect.shape, self._plain(), {}
+        if self.model.link:
+            # Trees test a column so often that it pays to set NaN aside once.
+            operands = {name: operand for name, operand in operands.items() if not operand.has_nan}
         names = self.helpers(self.names, "in") if shape == "hidden" else self.names
         for name, source in self._inputs("t." * (shape in ("json_each", "lateral"))).items():
             if name not in operands:
