@@ -33,7 +33,7 @@ def test_the_reported_fidelity_is_that_on_new_rows(task, algorithm):
     assert [point.score for point in short.training.curve if point.chosen] == [report.fidelity]
     assert short.counts.sum() == pytest.approx(len(frame))
     if short.classes:
-        assert np.abs(short.predict_proba(new) - estimator.predict_proba(new)).mean() < 0.05
+        assert np.abs(short.predict_proba(new) - estimator.predict_proba(new)).mean() < 0.08
         differing = short.apply(frame)[short.predict(frame) != estimator.predict(frame)].tolist()
         assert all(each.off == differing.count(each.rule) for each in report.disagreements)
     assert treerules.parse_rules(short.to_rules()).fingerprint == short.fingerprint

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.compose import ColumnTransformer, make_column_selector, make_column_transformer
 from sklearn.decomposition import PCA
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import BaggingClassifier
 from sklearn.impute import MissingIndicator, SimpleImputer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -342,7 +342,7 @@ class OwnScaler(StandardScaler):
         ([FunctionTransformer(np.log), DecisionTreeClassifier()], "FunctionTransformer"),
         ([StandardScaler(), OneHotEncoder(), DecisionTreeClassifier()], "OneHotEncoder after a scaler"),
         ([StandardScaler(), SimpleImputer(missing_values=0), DecisionTreeClassifier()], "missing_values=0"),
-        ([RandomForestClassifier(2)], "RandomForestClassifier"),
+        ([BaggingClassifier()], "BaggingClassifier"),
         ([GridSearchCV(DecisionTreeClassifier(), {}, cv=2)], "GridSearchCV.*best_estimator_"),
     ],
 )

@@ -100,9 +100,11 @@ def _of_object(model: Any, data: Any, target: str | None) -> tuple[Teacher, Floa
         if is_number:
             return Answers(found.astype(np.float64))
         y = np.array([codes.get(label, np.nan) for label in found.tolist()])
-        if not (hasattr(model, "predict_proba") and len(labels) == len(codes)):
+        if not (hasattr(model, "predict_proba") and {*labels} == codes.keys()):
             return Answers(y)
-        return Answers(y, np.asarray(model.predict_proba(table))[:, np.argsort([*map(codes.get, labels)])])
+        return Answers(
+            y, np.asarray(model.predict_proba(table))[:, np.argsort([codes[own] for own in labels])]
+        )
 
     actual = None if target is None else _as_target(from_arrays(inputs, data[target], task=task), column)
     return Teacher(rows.table, column, ask), actual

@@ -107,7 +107,7 @@ def scores(model: RuleModel, table: Table) -> dict[str, Floats]:
 def deciding(model: RuleModel, table: Table, found: Mapping[str, Floats]) -> Ints:
     """As `positions`, for rows whose scores were `found`."""
     if model.picks_largest:
-        return np.argmax([*found.values()], axis=0).astype(np.int32)
+        return np.asarray(np.argmax([*found.values()], axis=0), np.int32)
     predictor = _predictors_of(model)[0]
     if found:
         values = (*table.recoded(model.inputs).values, *found.values())

@@ -58,7 +58,7 @@ class Results:
             if self.model.link is Link.SHARES:
                 return values if self.model.picks_largest else np.hstack([1 - values, values])
             values = np.exp(values - values.max(axis=1, keepdims=True))
-            return np.divide(values, values.sum(axis=1, keepdims=True))
+            return np.asarray(values / values.sum(axis=1, keepdims=True))
         if (card := self.model.calibrated) is None or card.odds is None:
             return self.model.probabilities.take(self.positions, axis=0)
         classes = self.model.schema.classes

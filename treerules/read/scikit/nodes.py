@@ -49,7 +49,8 @@ class Nodes:
     def sends_left(self, node: int, seen: Floats) -> Flags:
         """Which of these codes a node that tests categories sends left."""
         is_left = np.isin(seen, [*self.codes[node]]) != self.codes_go_right
-        return np.where(np.isnan(seen), self.missing_go_to_left[node], is_left)
+        sides: Flags = np.where(np.isnan(seen), self.missing_go_to_left[node], is_left)
+        return sides
 
     def is_tree(self, n_features: int) -> bool:
         """Whether the arrays of one tree fit each other, and lead from the root to no node twice."""

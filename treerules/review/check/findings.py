@@ -20,6 +20,7 @@ Topic = Literal[
     "never-fires",
     "stale-counts",
     "overlap",
+    "ensemble",
 ]
 RECOUNT = "Recount them: treerules evaluate MODEL DATA -o FILE"
 
