@@ -111,7 +111,8 @@ def test_every_command_takes_a_boosters_file(task, cli, tmp_path):
     header, first, *_ = cli("predict", path, data).out.replace('"', "").splitlines()
     assert header.startswith("a,b,c,colour,target,prediction,score")
     assert float(first.split(",")[5]) == pytest.approx(estimator.predict(frame)[0])
-    assert cli("evaluate", path, data).status == cli("check", path).status == 0
+    assert cli("evaluate", path, data).status == 0
+    assert cli("check", path).out.startswith("An ensemble has no rules to check")
     scores = treerules.evaluate(path, data).to_dict()
     assert scores["accuracy" if model.classes else "r2"] == pytest.approx(estimator.score(frame, y))
     assert cli("diff", path, out / "model.json").status == 0

@@ -56,6 +56,7 @@ class Dialect:
         max_depth: How deep the rules' CASE may nest, leaving room for what surrounds it.
         max_terms: How many comparisons and constants a query may hold.
         max_expression: How many tests one expression may have.
+        max_splits: How many the trees of an ensemble may have in all.
     """
 
     name: str
@@ -105,6 +106,7 @@ class Dialect:
     max_bytes: int | None = None
     max_terms: int | None = None
     max_expression: int | None = None
+    max_splits: int | None = None
 
     def literal(self, value: Value) -> str:
         if isinstance(value, bool):
@@ -270,6 +272,7 @@ _DIALECTS = (
         exact_text="{} COLLATE UTF8_BINARY",
         # Its isnan is false for NULL.
         nan_tests=("{} = DOUBLE('NaN')", "{} <> DOUBLE('NaN')"),
+        max_splits=8_000,
     ),
     Dialect(
         "clickhouse",

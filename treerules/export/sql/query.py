@@ -327,6 +327,7 @@ class Query:
             (len(text.encode()), dialect.max_bytes, "bytes"),
             (logic.n_terms + len(self.model.numbers), dialect.max_terms, "comparisons and constants"),
             (longest or 0, dialect.max_expression, "tests in one expression"),
+            (sum(tree.n_leaves - 1 for tree in self.model.trees), dialect.max_splits, "splits of trees"),
         ):
             if limit is not None and size > limit:
                 shorten = "extract" if self.model.link else "simplify"

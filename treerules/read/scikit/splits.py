@@ -73,7 +73,7 @@ def restate(tree: Any, features: Sequence[Feature], columns: Mapping[int, Column
     for node in np.flatnonzero(tree.children_left >= 0).tolist():
         tested[int(tree.feature[node])].append(node)
     siblings = by_source(features)
-    splits = {}
+    splits: dict[int, Split] = {}
     for position, nodes in tested.items():
         feature = features[position]
         column, related = columns[feature.source], siblings[feature.source]

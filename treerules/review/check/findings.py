@@ -96,6 +96,8 @@ class Review:
         }
 
     def __repr__(self) -> str:
+        if self.model.link:
+            return self.findings[0].message
         n_rules = sum(not rule.is_else for rule in self.model.all_rules)
         scope = plural(n_rules, "rule") + (" and ELSE" if self.model.has_else else "")
         scope += "" if self.n_rows is None else f", on {plural(self.n_rows, 'row')}"
