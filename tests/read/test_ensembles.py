@@ -76,6 +76,9 @@ def test_boosters_and_their_files(name, task, tmp_path):
     booster.save_model(tmp_path / name)
     for read in treerules.from_model(booster), treerules.load(tmp_path / name):
         assert read.fingerprint == model.fingerprint
+    if not name.endswith(".ubj"):
+        (tmp_path / name).write_text((tmp_path / name).read_text(), "utf-8-sig", newline="\r\n")
+        assert treerules.load(tmp_path / name).fingerprint == model.fingerprint
     assert treerules.from_model(tmp_path / name, target="y").schema.target.name == "y"
     (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:1500])
     with pytest.raises(TreerulesError, match="Save it again"):

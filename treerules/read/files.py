@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _MOST_NOTED = 3
 # How the files of LightGBM and XGBoost begin. People give them any suffix.
-_BOOSTED = re.compile(rb'tree\r?\nversion=|\s*\{\s*"learner"|\{L\0{7}\x07learner')
+_BOOSTED = re.compile(rb'(\xef\xbb\xbf)?(tree\r?\nversion=|\s*\{\s*"learner")|\{L\0{7}\x07learner')
 _OPENING = 64
 
 

@@ -39,7 +39,10 @@ def from_json(content: str | bytes, source: str = "the model") -> RuleModel:
         problem = "it is nested too deeply" if isinstance(error, RecursionError) else error
         raise TreerulesError(f"{source} is not JSON, or is cut short ({problem}). {_REMEDY}") from None
     if not isinstance(document, dict) or document.get("format") != "treerules":
-        raise TreerulesError(f"{source} is JSON, but not a treerules model. Make one with `treerules train`.")
+        raise TreerulesError(
+            f"{source} is JSON, but not a treerules model. Make one with `treerules train`, "
+            "or with the save_model of XGBoost or LightGBM."
+        )
     if isinstance(version := document.get("version"), int | float) and version not in READABLE_VERSIONS:
         raise TreerulesError(
             f"{source} has format version {version}, and this "

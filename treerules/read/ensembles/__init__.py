@@ -1,6 +1,7 @@
 """Forests and boosted models of other libraries, as ensembles on the original columns."""
 
 import json
+from codecs import BOM_UTF8
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -46,6 +47,7 @@ def from_file(
     content: bytes, name: str, data: UserData | None, target: str | None, feature_names: Sequence[str] | None
 ) -> RuleModel:
     """The model that LightGBM saved as text, or XGBoost as JSON or UBJSON. Errors call the file `name`."""
+    content = content.removeprefix(BOM_UTF8)
     is_text = content.startswith(b"tree")
     try:
         if is_text:
