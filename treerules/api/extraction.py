@@ -21,8 +21,8 @@ from treerules.model.core import RuleModel
 from treerules.model.record import CurvePoint, Disagreement, Extraction
 from treerules.model.results import Results
 from treerules.model.schema import Floats
-from treerules.model.scores import finite, predicted_classes
-from treerules.model.table import Dataset, Table, sums_by
+from treerules.model.scores import finite
+from treerules.model.table import Dataset, sums_by
 from treerules.review.evaluate import recounted
 from treerules.review.tally import Tally
 
@@ -88,7 +88,7 @@ def extract(
             trials[size] = student(taught, settings, size)
         progress("Learning from all the rows")
         short = _counted(student(lessons(teacher, rows, rng), settings, max_conditions), teacher, answers)
-    guesses = {size: _predictions(trial, held.table)[0] for size, trial in trials.items()}
+    guesses = {size: Results.of(trial, held.table).y for size, trial in trials.items()}
     curve = tuple(
         CurvePoint(
             trial.n_rules, trial.n_conditions, _score(held, guesses[size]), size, size == max_conditions
@@ -123,13 +123,6 @@ def _counted(model: RuleModel, teacher: Teacher, answers: Answers) -> RuleModel:
     return recounted(model, tally.sample())
 
 
-def _predictions(model: RuleModel, table: Table) -> tuple[Floats, Results]:
-    """In the target's float form."""
-    results, classes = Results.of(model, table), model.schema.classes
-    found = predicted_classes(model, classes)[results.positions] if classes else results.predictions
-    return found.astype(np.float64), results
-
-
 def _score(rows: Dataset, predictions: Floats) -> float | None:
     """Accuracy, or R²."""
     with np.errstate(all="ignore"):
@@ -139,8 +132,8 @@ def _score(rows: Dataset, predictions: Floats) -> float | None:
 
 
 def _disagreements(model: RuleModel, rows: Dataset) -> tuple[Disagreement, ...]:
-    predictions, results = _predictions(model, rows.table)
-    errors = predictions != rows.y if rows.target.categories else np.abs(predictions - rows.y)
+    results = Results.of(model, rows.table)
+    errors = results.y != rows.y if rows.target.categories else np.abs(results.y - rows.y)
     off, sizes = sums_by(results.positions, errors.astype(np.float64)), np.bincount(results.positions)
     worst = np.argsort(-off, kind="stable")[:_N_DISAGREEMENTS]
     return tuple(

@@ -16,6 +16,7 @@ from treerules.data.training import from_arrays
 from treerules.errors import TreerulesError
 from treerules.learn.extraction import Answers, Teacher, mixed
 from treerules.model.core import RuleModel
+from treerules.model.ensembles import thresholds_of
 from treerules.model.results import Results
 from treerules.model.schema import Column, Floats, Ints
 from treerules.model.scores import predicted_classes
@@ -44,8 +45,7 @@ def _of_model(
         replace(model.schema.target, name=target or model.schema.target.name),
         model.schema.classes,
     )
-    places = predicted_classes(model, classes) if classes else None
-    if not model.inputs or (places is not None and places.min() < 0):
+    if not model.inputs or (classes and predicted_classes(model, classes).min() < 0):
         raise TreerulesError("This model tests no column, or has outcomes that are no classes. Use simplify.")
     actual = None
     if target is None:
@@ -56,19 +56,10 @@ def _of_model(
 
     def ask(donors: Ints) -> Answers:
         results = Results.of(model, mixed(table, donors))
-        if places is None:
-            return Answers(results.predictions.astype(np.float64))
-        rates = results.probabilities
-        return Answers(places[results.positions].astype(np.float64), None if np.isnan(rates).any() else rates)
+        rates = results.probabilities if classes else None
+        return Answers(results.y, None if rates is None or np.isnan(rates).any() else rates)
 
-    tested, cuts = (
-        np.concatenate([[], *(getattr(tree, name) for tree in model.trees)])
-        for name in ("column", "threshold")
-    )
-    thresholds = {
-        name: cuts[(tested == at) & np.isfinite(cuts)] for name, at in model.schema.positions.items()
-    }
-    return Teacher(table, column, ask, thresholds), actual
+    return Teacher(table, column, ask, thresholds_of(model)), actual
 
 
 def _of_object(model: Any, data: Any, target: str | None) -> tuple[Teacher, Floats | None]:

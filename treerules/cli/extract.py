@@ -12,6 +12,7 @@ from treerules.cli.shared import (
     DataPath,
     Force,
     ModelPath,
+    Outputs,
     load_model,
     print_json,
     refuse_overwriting,
@@ -21,14 +22,12 @@ from treerules.data.options import DEFAULTS, ReadOptions
 if TYPE_CHECKING:
     from treerules.model.core import RuleModel
 
-_OUTPUT = "A file of any export format, or a folder ending in / for the usual six. Repeat for more."
-
 
 @with_options()
 def extract(
     model: ModelPath,
     data: DataPath,
-    outputs: Annotated[list[str] | None, valued("FILE", _OUTPUT, "--output", "-o")] = None,
+    outputs: Outputs = None,
     algorithm: Annotated[str, valued("NAME", "rules, points, or a tree's, such as cart.")] = "rules",
     max_conditions: Annotated[int, typer.Option(metavar="N", help="The most conditions in all.")] = 30,
     target: Annotated[

@@ -29,6 +29,8 @@ Encoding = Annotated[
     str | None, typer.Option(metavar="NAME", help="That of a rule file, if it is not UTF-8.")
 ]
 Weight = Annotated[str | None, typer.Option(metavar="COLUMN", help="How many rows each row stands for.")]
+_OUTPUT = "A file of any export format, or a folder ending in / for the usual six. Repeat for more."
+Outputs = Annotated[list[str] | None, typer.Option("--output", "-o", metavar="FILE", help=_OUTPUT)]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace a file that holds people's work.")]
 

@@ -8,7 +8,7 @@ import typer
 
 from treerules.api.options import RunOptions
 from treerules.cli.flags import valued, with_options
-from treerules.cli.shared import AsJson, DataPath, Force, print_json, refuse_overwriting
+from treerules.cli.shared import AsJson, DataPath, Force, Outputs, print_json, refuse_overwriting
 from treerules.data.options import ReadOptions, Roles
 from treerules.feedback import option
 from treerules.learn.settings import Settings
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 
 # Past this many rules, only the largest are printed.
 _MOST_PRINTED = 60
-_OUTPUT = "A file of any export format, or a folder ending in / for the usual six. Repeat for more."
 
 
 @with_options(without=["assess", "table"])
@@ -26,7 +25,7 @@ def train(
     data: DataPath,
     *,
     roles: Roles,
-    outputs: Annotated[list[str] | None, valued("FILE", _OUTPUT, "--output", "-o")] = None,
+    outputs: Outputs = None,
     settings: Settings,
     run: RunOptions,
     no_score: Annotated[

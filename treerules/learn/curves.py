@@ -13,7 +13,6 @@ from treerules.learn.validation.folds import Observations
 from treerules.model.core import RuleModel
 from treerules.model.record import CurvePoint
 from treerules.model.results import Results
-from treerules.model.scores import predicted_classes
 
 CURVE_COSTS = (32.0, 16.0, 8.0, 4.0, 2.0, 1.0, 0.5, 0.25)
 
@@ -53,11 +52,8 @@ def _curve(
         weights = held[held > 0]
         baseline += weights.sum() if classes else weights @ (test.y - refit.objective.center) ** 2
         for index, cost in enumerate(costs):
-            results = Results.of(model := refit.fit(cost), test.table)
-            outcomes = (
-                predicted_classes(model, classes)[results.positions] if classes else results.predictions
-            )
-            losses[index] += weights @ learner.objective.row_losses(test.y, outcomes.astype(np.float64))
+            outcomes = Results.of(refit.fit(cost), test.table).y
+            losses[index] += weights @ learner.objective.row_losses(test.y, outcomes)
     scores = (1 - losses / baseline).round(6).tolist() if baseline else [None] * len(costs)
     return tuple(
         CurvePoint(model.n_rules, model.n_conditions, score, cost, cost == chosen)

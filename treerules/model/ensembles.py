@@ -82,6 +82,13 @@ def _card(name: str, start: float, trees: Sequence[Tree], scale: float, over: fl
     return Scorecard(name, whole, (), trees=tuple(kept), over=over)
 
 
+def thresholds_of(model: RuleModel) -> dict[str, Floats]:
+    """By column, the finite threshold of each split in an ensemble's trees."""
+    tested = np.concatenate([[], *(tree.column for tree in model.trees)])
+    cuts = np.concatenate([[], *(tree.threshold for tree in model.trees)])
+    return {name: cuts[(tested == at) & np.isfinite(cuts)] for name, at in model.schema.positions.items()}
+
+
 def links_for(n_classes: int) -> tuple[Link, ...]:
     """Those that a target can have."""
     if n_classes < 2:

@@ -8,6 +8,7 @@ from itertools import cycle
 import numpy as np
 
 from treerules.model.core import RuleModel
+from treerules.model.ensembles import thresholds_of
 from treerules.model.regions.rows import boundary_rows, oddities
 from treerules.model.regions.space import Row
 from treerules.model.results import Results
@@ -53,13 +54,10 @@ def scored_rows(model: RuleModel) -> list[Row]:
 
 def _near_splits(model: RuleModel) -> list[Row]:
     """Parts of rows, each of one column: at and just above thresholds, each category, and missing."""
-    tested = np.concatenate([[-1], *(tree.column for tree in model.trees)])
-    thresholds = np.concatenate([[math.nan], *(tree.threshold for tree in model.trees)])
+    thresholds = thresholds_of(model)
     parts: list[Row] = []
     for column in model.inputs:
-        cuts = np.unique(
-            thresholds[(tested == model.schema.positions[column.name]) & np.isfinite(thresholds)]
-        )
+        cuts = np.unique(thresholds[column.name])
         cuts = cuts[:: len(cuts) // _N_THRESHOLDS + 1]
         values: list[Value | None] = [
             *cuts.tolist(),

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from treerules.model.core import RuleModel
 from treerules.model.predictor import deciding, scores
 from treerules.model.schema import Floats, Ints, Link
+from treerules.model.scores import predicted_classes
 from treerules.model.table import Table
 from treerules.model.tree_sums import tree_sums
 
@@ -49,6 +50,13 @@ class Results:
         for position, outcome in self.model.score_outcomes.items():
             np.copyto(predictions, outcome.of(self.scores[outcome.name]), where=self.positions == position)
         return predictions
+
+    @property
+    def y(self) -> Floats:
+        """The predictions in the target's float form. An outcome that is no class is -1."""
+        classes = self.model.schema.classes
+        found = predicted_classes(self.model, classes)[self.positions] if classes else self.predictions
+        return found.astype(np.float64)
 
     @property
     def probabilities(self) -> Floats:
